@@ -1,0 +1,1 @@
+"""Talk to stores: the adapter interface, its transports, and the built-in targets."""

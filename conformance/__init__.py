@@ -1,0 +1,1 @@
+"""Drive a store: scenarios, search, shrinking, replay and verdicts."""

@@ -1,0 +1,1 @@
+"""The standard: its prose, its rule catalogue, and the types of its formats."""

@@ -1,0 +1,58 @@
+"""What a store says about itself: the reply to `describe`, and the header of a trace."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from forgetcheck.spec.operations import ForgetKind
+
+Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e10)]
+Feature = Literal["scope", "ttl", "subject"]
+
+OPTIONAL_METHODS = (
+    "touch", "advance", "sweep", "repair", "restart", "crash", "failover",
+    "shift", "audit_entries", "tombstones", "scan", "files",
+)  # fmt: skip
+
+
+class ReadPath(msgspec.Struct, frozen=True, omit_defaults=True):
+    by: Literal["key", "subject", "scope", "text"]
+    complete: bool | None = None
+
+    @property
+    def is_complete(self) -> bool:
+        return self.by == "key" if self.complete is None else self.complete
+
+
+class Ttl(msgspec.Struct, frozen=True):
+    resolution: Seconds = 0
+    sliding: bool = False
+
+
+class Declaration(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """Every field has a default, since a log may declare nothing. See protocol.md."""
+
+    name: str = ""
+    version: str | None = None
+    config: dict[str, Any] = {}
+    paths: dict[str, ReadPath] = {}
+    forget: tuple[ForgetKind, ...] = ()
+    methods: tuple[str, ...] = ()
+    ttl: Ttl | None = None
+    receipts: bool | None = None
+    lag: Seconds = 0
+    skew: Seconds = 0
+    copies: int | None = None
+    concurrent: bool | None = None
+    disposable: bool | None = None
+    holds: dict[str, tuple[str, ...]] = {}
+    faults: tuple[str, ...] = ()
+    supplied: tuple[Feature, ...] = ()
+
+    @property
+    def resolution(self) -> float:
+        return self.ttl.resolution if self.ttl else 0
+
+    @property
+    def driven_clock(self) -> bool:
+        return "advance" in self.methods

@@ -1,0 +1,1 @@
+"""Read, write and audit traces; the corpus of incidents and counterexamples."""
