@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,20 @@ import msgspec
 from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.errors import BadInput
 from forgetcheck.spec.operations import Operation
+from forgetcheck.traces.logfile import open_log
+from forgetcheck.traces.rows import (
+    OBSERVER_TIMES,
+    STORE_TIMES,
+    TRACE_FORMAT,
+    Row,
+    is_header,
+    located,
+    parse_header,
+    parse_row,
+)
+from forgetcheck.traces.times import TICKS, ticks
 
-TRACE_FORMAT = 1
+_NOT_ABOUT = {"forgetcheck", *Declaration.__struct_fields__}
 
 
 @dataclass
@@ -31,26 +44,36 @@ class Trace:
 
 
 def read_trace(path: Path) -> Trace:
-    """The trace's operations in order of `call`, then of line."""
+    """The trace's operations in order of `call`, then of line. A row with no `call` follows the one above."""
     trace = Trace([])
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except (OSError, UnicodeError) as error:
-        raise BadInput(f"{path}: {error}") from error
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            row = json.loads(line)
-            if "forgetcheck" in row:
-                trace.store = msgspec.convert(row, Declaration)
-                trace.about = {k: row[k] for k in row if k not in {"forgetcheck", *Declaration.__struct_fields__}}
-            else:
-                trace.operations.append(msgspec.convert(row | {"file": str(path), "line": number}, Operation))
-        except (ValueError, TypeError) as error:
-            raise BadInput(f"{path}:{number}: {error}") from error
+    rows: list[Row] = []
+    with open_log(path) as log:
+        for line, raw in log.objects(log.lines()):
+            with located(log.name, line):
+                if is_header(raw):
+                    trace.store = parse_header(raw)
+                    trace.about = {name: raw[name] for name in raw if name not in _NOT_ABOUT}
+                else:
+                    rows.append(parse_row(raw) | {"file": log.name, "line": line})
+        if log.notes:
+            raise BadInput(f"{log.notes[0].removesuffix(', and was left out')}; a trace must be whole")
+    for fields in (OBSERVER_TIMES, STORE_TIMES):
+        _to_floats(rows, fields)
+    call = min((row["call"] for row in rows if "call" in row), default=0.0)
+    for row in rows:
+        call = row.setdefault("call", call)
+        trace.operations.append(msgspec.convert(row, Operation))
     trace.operations.sort(key=lambda operation: operation.call)
     return trace
+
+
+def _to_floats(rows: list[Row], fields: tuple[str, ...]) -> None:
+    """Times too fine for a float are counted from the first of them."""
+    places = [(row, name) for row in rows for name in fields if name in row]
+    if any(isinstance(row[name], Decimal) for row, name in places):
+        origin = min(ticks(row[name]) for row, name in places)
+        for row, name in places:
+            row[name] = (ticks(row[name]) - origin) / TICKS
 
 
 def write_trace(path: Path, trace: Trace) -> None:

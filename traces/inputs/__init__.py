@@ -1,0 +1,1 @@
+"""Logs in other forms than the trace format."""

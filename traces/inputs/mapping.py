@@ -1,0 +1,206 @@
+"""A YAML file that says how a vendor's own fields and words become the trace format's."""
+
+import os
+from collections.abc import Iterator
+from datetime import UTC, tzinfo
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+import msgspec
+import yaml
+
+from forgetcheck.spec.declaration import Declaration
+from forgetcheck.spec.errors import BadInput
+from forgetcheck.traces.rows import FIELDS, OBSERVER_TIMES, OPS, STATUSES, STORE_TIMES, BadRow, Row, as_text
+from forgetcheck.traces.times import TICKS, instant, number, ticks
+
+MAPPING_FORMAT = 1
+MAX_MAPPING = 64 << 10
+
+Unit = Literal["ns", "us", "ms", "s", "minutes", "hours", "days"]
+Words = list[str | int | bool] | str | int | bool
+
+_SECONDS = {"ns": "1e-9", "us": "1e-6", "ms": "1e-3", "s": 1, "minutes": 60, "hours": 3600, "days": 86400}
+_TARGETS = (*FIELDS, "duration", "expires_at")
+_TIMES = (*OBSERVER_TIMES, *STORE_TIMES, "expires_at")
+
+
+class _Units(msgspec.Struct, forbid_unknown_fields=True):
+    time: Unit | None = None
+    ttl: Unit = "s"
+    duration: Unit = "s"
+
+
+class _Document(msgspec.Struct, forbid_unknown_fields=True):
+    forgetcheck: int = MAPPING_FORMAT
+    fields: dict[str, str | list[str]] = {}
+    constants: dict[str, str | float | int | bool] = {}
+    ops: dict[str, Words] = {}
+    statuses: dict[str, Words] = {}
+    complete: Words = []
+    units: _Units = msgspec.field(default_factory=_Units)
+    zone: str | None = None
+    store: Declaration | None = None
+
+
+class Mapping:
+    def __init__(self, document: _Document) -> None:
+        if document.forgetcheck != MAPPING_FORMAT:
+            raise ValueError(f"this forgetcheck reads only version {MAPPING_FORMAT} of mappings")
+        _check_names("fields", [*document.fields, *document.constants], _TARGETS)
+        _check_names("ops", list(document.ops), (*OPS, "ignore"))
+        _check_names("statuses", list(document.statuses), STATUSES)
+        self.store = document.store
+        # With no `fields`, the log has the trace format's own names.
+        self.sources = {name: _listed(paths) for name, paths in document.fields.items()}
+        self._all_sources = {"op": ["op"], **self.sources} if self.sources else {n: [n] for n in FIELDS}
+        self._constants = document.constants
+        self._ops = _meanings(document.ops)
+        self._statuses = _meanings(document.statuses)
+        self._complete = set(map(_word, _listed(document.complete)))
+        self._units = {name: Decimal(_SECONDS[unit]) for name, unit in _set_units(document.units)}
+        self._zone = _zone(document.zone)
+        self.unseen = set(self.sources)
+
+    def apply(self, raw: Row) -> Row | None:
+        """The row in the trace format, or None if the mapping says to ignore it."""
+        row: Row = {}
+        for name, paths in self._all_sources.items():
+            for path in paths:
+                if (found := _follow(raw, path)) is not None:
+                    row[name] = found
+                    break
+        self.unseen.difference_update(row)
+        row = self._constants | row
+        if "op" not in row:
+            raise BadRow("the field that the mapping gives for `op` is missing")
+        word = _word(row["op"])
+        row["op"] = self._ops.get(word, word)
+        if row["op"] == "ignore":
+            return None
+        if row["op"] not in OPS:
+            raise BadRow("its kind of operation is not under `ops` in the mapping; list it, or ignore it there")
+        if "status" in row:
+            row["status"] = self._statuses.get(_word(row["status"]), _word(row["status"]))
+            if row["status"] not in STATUSES:
+                raise BadRow("its status is not under `statuses` in the mapping")
+        if row["op"] == "read":
+            self._finish_read(row, word)
+        if "value" in row:
+            row["value"] = canonical(row["value"])
+        self._convert_times(row)
+        return row
+
+    def _finish_read(self, row: Row, word: str) -> None:
+        row.setdefault("path", word)
+        if word in self._complete:
+            row.setdefault("complete", True)
+        if "values" in row or "values" in self.sources:
+            row["values"] = [canonical(value) for value in _listed(row.get("values", [])) if value is not None]
+
+    def _convert_times(self, row: Row) -> None:
+        name = ""
+        try:
+            for name in _TIMES:
+                if name in row:
+                    row[name] = instant(row[name], self._units.get("time"), self._zone)
+            for name in ("ttl", "duration"):
+                if name in row:
+                    row[name] = number(row[name]) * self._units[name]
+        except ValueError as error:
+            raise BadRow(f"`{name}` {error}") from None
+        if "duration" in row and "call" in row:
+            row.setdefault("return", _exact(row["call"]) + row["duration"])
+        elif "duration" in row and "return" in row:
+            row["call"] = _exact(row["return"]) - row["duration"]
+        if "ttl" in row:
+            row["ttl"] = float(row["ttl"])
+        elif "expires_at" in row and "call" in row:
+            # Counted from the call, the deadline that is judged is never before the logged one.
+            row["ttl"] = float(max(0, _exact(row["expires_at"]) - _exact(row["call"])))
+
+
+def load_mapping(path: str | os.PathLike[str]) -> Mapping:
+    try:
+        with Path(path).open("rb") as file:
+            text = file.read(MAX_MAPPING + 1)
+        if len(text) > MAX_MAPPING:
+            raise ValueError(f"a mapping may be at most {MAX_MAPPING >> 10} KiB")
+        return Mapping(msgspec.convert(yaml.safe_load(text), _Document))
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise BadInput(f"{path}: line {line}: not valid YAML: {error.problem}") from None
+    except yaml.YAMLError:
+        raise BadInput(f"{path}: not UTF-8 text; save the file as UTF-8") from None
+    except RecursionError:
+        raise BadInput(f"{path}: nested too deeply") from None
+    except ValueError as error:
+        raise BadInput(f"{path}: {error}") from None
+
+
+def canonical(value: Any) -> str:
+    """Databases reorder an object's keys, which does not make it another value."""
+    return as_text(_sorted(value))
+
+
+def _sorted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _sorted(value[name]) for name in sorted(value)}
+    return list(map(_sorted, value)) if isinstance(value, list) else value
+
+
+def _follow(raw: Any, path: str) -> Any:
+    """The field at a dotted path. A list on the way gives a list. Names may hold dots themselves."""
+    if isinstance(raw, list):
+        return [item for part in raw for item in _listed(_follow(part, path)) if item is not None]
+    if not isinstance(raw, dict):
+        return None
+    if path in raw:
+        return raw[path]
+    dot = -1
+    while (dot := path.find(".", dot + 1)) >= 0:
+        if path[:dot] in raw:
+            return _follow(raw[path[:dot]], path[dot + 1 :])
+    return None
+
+
+def _exact(time: float | Decimal) -> Decimal:
+    return Decimal(ticks(time)) / TICKS
+
+
+def _listed(raw: Any) -> list[Any]:
+    return raw if isinstance(raw, list) else [raw]
+
+
+def _word(raw: Any) -> str:
+    return as_text(raw).strip().lower()
+
+
+def _meanings(table: dict[str, Words]) -> dict[str, str]:
+    meanings: dict[str, str] = {}
+    for meaning, words in table.items():
+        for word in map(_word, _listed(words)):
+            if meanings.setdefault(word, meaning) != meaning:
+                raise ValueError(f"`{word}` is listed under both `{meanings[word]}` and `{meaning}`")
+    return meanings
+
+
+def _set_units(units: _Units) -> Iterator[tuple[str, str]]:
+    return ((name, unit) for name, unit in msgspec.structs.asdict(units).items() if unit)
+
+
+def _check_names(section: str, names: list[str], known: tuple[str, ...]) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(f"`{name}` under `{section}` is not one of: {', '.join(known)}")
+
+
+def _zone(name: str | None) -> tzinfo | None:
+    try:
+        return None if name is None else UTC if name == "UTC" else ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("`zone` must name a time zone, such as UTC or Europe/Berlin") from None

@@ -1,0 +1,134 @@
+"""A file or standard input, plain or gzipped, as blocks of whole lines."""
+
+import codecs
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from typing import Any, cast
+
+from forgetcheck.spec.errors import BadInput
+from forgetcheck.traces.rows import BadRow, NotJson, Row, decode, located
+
+MAX_LINE = 16 << 20
+_BLOCK = 256 << 10
+
+
+class LongLine(BadRow):
+    """Raised in place of a block. Whoever counts the lines says where."""
+
+    def __init__(self) -> None:
+        super().__init__(f"longer than {MAX_LINE >> 20} MiB")
+
+
+class LogFile:
+    def __init__(self, name: str, stream: io.BufferedReader) -> None:
+        self.name = name
+        self.notes: list[str] = []
+        self._stream = stream
+        self._blocks = self._read()
+        self._head: list[bytes] = []
+
+    @property
+    def share_read(self) -> float | None:
+        size = os.fstat(self._stream.fileno()).st_size if self._stream.seekable() else 0
+        return self._stream.tell() / size if size else None
+
+    def first_line(self) -> bytes:
+        """The first that is not blank. It is still there to be read."""
+        try:
+            for block in self._blocks:
+                self._head.append(block)
+                if text := block.lstrip():
+                    return text.partition(b"\n")[0].rstrip()
+        except LongLine:
+            with located(self.name, 1 + sum(block.count(b"\n") for block in self._head)):
+                raise
+        return b""
+
+    def blocks(self) -> Iterator[bytes]:
+        """Only the last may lack its line end."""
+        return chain(self._head, self._blocks)
+
+    def lines(self) -> Iterator[tuple[int, bytes]]:
+        number = 0
+        try:
+            for number, line in enumerate(chain.from_iterable(map(io.BytesIO, self.blocks())), 1):
+                yield number, line
+        except LongLine:
+            with located(self.name, number + 1):
+                raise
+
+    def objects(self, lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, Row]]:
+        """The JSON object on each of these lines, apart from blank ones and a cut-off last one."""
+        for number, line in lines:
+            if line.isspace():
+                continue
+            try:
+                yield number, as_object(decode(line))
+            except BadRow as error:
+                if isinstance(error, NotJson) and not line.endswith(b"\n") and line.lstrip()[:1] == b"{":
+                    return self.note_cut(number)
+                with located(self.name, number):
+                    raise
+        return None
+
+    def note_cut(self, line: int) -> None:
+        self.notes.append(f"{self.name}: line {line} is cut off, and was left out")
+
+    def _read(self) -> Iterator[bytes]:
+        try:
+            is_gzip = self._stream.peek(2)[:1] == b"\x1f"
+            source = gzip.GzipFile(fileobj=self._stream) if is_gzip else self._stream
+            blocks = self._whole_lines(source)
+            first = next(blocks, b"")
+            if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in first[:64]:
+                raise BadInput(f"{self.name}: line 1: not UTF-8 text; save the file as UTF-8")
+            yield first.removeprefix(codecs.BOM_UTF8)
+            yield from blocks
+        except (gzip.BadGzipFile, zlib.error):
+            raise BadInput(f"{self.name}: the gzip data is damaged") from None
+        except OSError as error:
+            raise BadInput(f"cannot read {self.name}: {error.strerror}") from None
+
+    def _whole_lines(self, source: io.BufferedIOBase) -> Iterator[bytes]:
+        pieces: list[bytes] = []
+        length = 0
+        try:
+            while piece := source.read1(_BLOCK):
+                end = piece.rfind(b"\n") + 1
+                if length + (piece.find(b"\n") if end else len(piece)) > MAX_LINE:
+                    raise LongLine
+                if end:
+                    yield b"".join([*pieces, memoryview(piece)[:end]])
+                    pieces, length = [], 0
+                pieces.append(piece[end:])
+                length += len(piece) - end
+        except EOFError:
+            self.notes.append(f"{self.name}: the gzip data is cut off; what came before was read")
+        if length:
+            yield b"".join(pieces)
+
+
+def as_object(raw: Any) -> Row:
+    if not isinstance(raw, dict):
+        raise BadRow("not a JSON object")
+    return raw
+
+
+@contextmanager
+def open_log(path: str | os.PathLike[str]) -> Iterator[LogFile]:
+    """`-` is standard input."""
+    if path == "-":
+        yield LogFile("<stdin>", cast(io.BufferedReader, sys.stdin.buffer))
+        return
+    with ExitStack() as stack:
+        try:
+            stream = stack.enter_context(open(path, "rb"))  # noqa: PTH123
+        except OSError as error:
+            raise BadInput(f"cannot read {path}: {error.strerror}") from None
+        yield LogFile(os.fspath(path), stream)

@@ -1,0 +1,158 @@
+"""One row of a trace, from text to checked fields. No message here repeats what the row holds."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import accumulate
+from typing import Any, get_args
+
+import msgspec
+
+from forgetcheck.spec.declaration import OPTIONAL_METHODS, Declaration
+from forgetcheck.spec.errors import BadInput
+from forgetcheck.spec.operations import Status
+from forgetcheck.traces.times import instant, number
+
+Row = dict[str, Any]
+
+TRACE_FORMAT = 1
+MAX_NESTING = 100
+
+OPS = (
+    "write", "read", "forget", *OPTIONAL_METHODS,
+    "fault", "heal", "hold", "held", "release", "reset", "describe", "close",
+)  # fmt: skip
+STATUSES: tuple[str, ...] = get_args(Status)
+OBSERVER_TIMES = ("call", "return", "held", "released", "flush", "commit", "audit_durable")
+STORE_TIMES = ("clock", "clock_return")
+
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+(?:"|\\?\Z)', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+
+
+class BadRow(Exception):
+    """The cause alone. `located` adds the file and line."""
+
+
+class NotJson(BadRow):
+    """On a last line with no line end, this means that the file was cut off."""
+
+
+@contextmanager
+def located(file: str, line: int) -> Iterator[None]:
+    try:
+        yield
+    except BadRow as error:
+        raise BadInput(f"{file}: line {line}: {error}") from None
+
+
+def check_nesting(text: bytes) -> None:
+    if text.count(b"{") + text.count(b"[") > MAX_NESTING:
+        brackets = _STRING.sub(b"", text).translate(None, _NOT_BRACKETS)
+        if any(depth > MAX_NESTING for depth in accumulate(1 if b in b"[{" else -1 for b in brackets)):
+            raise BadRow(f"nested more than {MAX_NESTING} levels deep")
+
+
+def decode(line: bytes) -> Any:
+    check_nesting(line)
+    try:
+        return json.loads(line.decode())
+    except UnicodeError:
+        raise NotJson("not UTF-8; save the file as UTF-8") from None
+    except json.JSONDecodeError as error:
+        raise NotJson(f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at')}") from None
+    except ValueError:
+        raise BadRow("a number has too many digits") from None
+
+
+def is_header(raw: Mapping[str, Any]) -> bool:
+    return "forgetcheck" in raw and "op" not in raw
+
+
+def parse_header(raw: Mapping[str, Any]) -> Declaration:
+    version = raw["forgetcheck"]
+    if type(version) is not int or version < 1:
+        raise BadRow(f"`forgetcheck` must be the format version, {TRACE_FORMAT}")
+    if version > TRACE_FORMAT:
+        raise BadRow(f"format version {version} is newer than {TRACE_FORMAT}; upgrade forgetcheck to read it")
+    try:
+        return msgspec.convert({k: v for k, v in raw.items() if v is not None}, Declaration)
+    except msgspec.ValidationError as error:
+        raise BadRow(f"bad header: {error}") from None
+
+
+def parse_row(raw: Mapping[str, Any]) -> Row:
+    """The fields that the trace format knows and that are not null. Times are `Instant`s."""
+    row: Row = {}
+    for name, value in raw.items():
+        if value is not None and (parse := FIELDS.get(name)):
+            try:
+                row[name] = parse(value)
+            except ValueError as error:
+                raise BadRow(f"`{name}` {error}") from None
+    if "op" not in row:
+        raise BadRow("no `op` field; a log with other field names needs --mapping")
+    return row
+
+
+def as_text(raw: Any) -> str:
+    """Names and values that are not strings count as their JSON."""
+    return raw if isinstance(raw, str) else json.dumps(raw, separators=(",", ":"), ensure_ascii=False)
+
+
+def _one_of(words: tuple[str, ...], wanted: str) -> Callable[[Any], str]:
+    def parse(raw: Any) -> str:
+        if (word := as_text(raw).strip().lower()) not in words:
+            raise ValueError(f"must be {wanted}; other words need --mapping")
+        return word
+
+    return parse
+
+
+def _texts(raw: Any) -> list[str]:
+    if not isinstance(raw, list):
+        raise ValueError("must be a list")
+    return [as_text(item) for item in raw if item is not None]
+
+
+def _truth(raw: Any) -> bool:
+    if (truth := _TRUTHS.get(as_text(raw).strip().lower())) is None:
+        raise ValueError("must be true or false")
+    return truth
+
+
+def _duration(raw: Any) -> float:
+    if (seconds := float(number(raw))) < 0:
+        raise ValueError("must not be negative")
+    return seconds
+
+
+def _object(raw: Any) -> Row:
+    if not isinstance(raw, dict):
+        raise ValueError("must be an object")
+    return raw
+
+
+def _objects(raw: Any) -> list[Row]:
+    if not isinstance(raw, list) or not all(isinstance(item, dict) for item in raw):
+        raise ValueError("must be a list of objects")
+    return raw
+
+
+FIELDS: dict[str, Callable[[Any], Any]] = {
+    "op": _one_of(OPS, "write, read, forget or another adapter method"),
+    "status": _one_of(STATUSES, "ok, refused, pending or unknown"),
+    **dict.fromkeys(("id", "scope", "path", "key", "subject", "text", "value"), as_text),
+    **dict.fromkeys(("name", "hold", "error"), as_text),
+    **dict.fromkeys(("values", "other_text"), _texts),
+    **dict.fromkeys(("miss", "receipt"), lambda raw: raw),
+    **dict.fromkeys(("ttl", "overlap"), _duration),
+    **dict.fromkeys((*OBSERVER_TIMES, *STORE_TIMES), instant),
+    "complete": _truth,
+    "size": lambda raw: int(_duration(raw)),
+    "seconds": lambda raw: float(number(raw)),
+    "entries": _objects,
+    "tombstone": _object,
+}
