@@ -1,0 +1,57 @@
+"""Check a signed result, offline."""
+
+import argparse
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from forgetcheck.spec.errors import Exit
+
+if TYPE_CHECKING:
+    from forgetcheck.evidence.verification import Verification
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a result.dsse.json, with its traces beside it")
+    parser.add_argument("--key", required=True, metavar="PUB", help="the signer's public key")
+    parser.add_argument("--level", metavar="L", help="also demand this level, or a higher one")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    import json
+
+    import msgspec
+
+    from forgetcheck.evidence.verification import verify
+    from forgetcheck.reports.wording import printable
+
+    verification = verify(args.file, args.key, level=args.level)
+    if args.json:
+        print(json.dumps(msgspec.to_builtins(verification)))
+    else:
+        print("\n".join(map(printable, _tell(verification))))
+    return Exit.HOLDS if verification.verified else Exit.VIOLATED
+
+
+def _tell(verification: "Verification") -> Iterator[str]:
+    from forgetcheck.reports.wording import headline, level_terms, store_name
+
+    yield from (f"NOT VERIFIED: {problem}" for problem in verification.problems)
+    if not verification.verified or (result := verification.result) is None:
+        return
+    yield f"Verified: signed with key {verification.key}"
+    yield f"Signed at: {verification.signed_at}, by the signer's clock"
+    yield f"Store: {store_name(result)}"
+    if result.store and result.store.config:
+        yield f"Configuration: {result.store.config}"
+    yield f"{headline(result)} ({level_terms(result)})"
+    for verdict in ("pass", "fail", "unsupported", "untested"):
+        if names := [name for name, rule in result.rules.items() if rule.verdict == verdict]:
+            yield f"  {verdict}: {', '.join(names)}"
+    if result.error:
+        yield f"The run did not finish: {result.error}"
+    yield f"Run: standard {result.spec}, " + ", ".join(
+        f"{name} {value}" for name, value in result.run.items()
+    )
+    yield f"Files that match their digests: {', '.join(verification.files) or 'none'}"
+    yield "This is the signer's own attestation of a test run."

@@ -1,0 +1,1 @@
+"""Signed results, and their keys."""

@@ -1,0 +1,138 @@
+"""Checks a signed result offline. Nothing that the file names is run."""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+from securesystemslib.dsse import Envelope
+from securesystemslib.exceptions import FormatError, UnverifiedSignatureError
+from securesystemslib.signer import Key, Signature
+
+from forgetcheck.evidence.keys import load_public_key
+from forgetcheck.evidence.statement import PAYLOAD_TYPE, Statement, digest_of
+from forgetcheck.spec.errors import BadInput
+from forgetcheck.spec.results import Result
+from forgetcheck.spec.rules import LEVELS, SPEC_VERSION, catalogue, level_granted
+
+MAX_BYTES = 64 << 20
+
+
+class Verification(msgspec.Struct, kw_only=True):
+    """What `verify --json` prints. Without a good signature, it holds nothing from the file."""
+
+    forgetcheck: int = 1
+    verified: bool
+    problems: list[str]
+    key: str
+    signed_at: datetime | None = None
+    files: list[str] = []
+    result: Result | None = None
+
+
+def verify(file: str | Path, key: str | Path, *, level: str | None = None) -> Verification:
+    """Checks the signature, the files that it binds and, if one is given, the level."""
+    if level is not None and level not in LEVELS:
+        raise BadInput(f"level must be one of {', '.join(LEVELS)}, not {level!r}")
+    file, public_key = Path(file), load_public_key(Path(key))
+    envelope = _read_envelope(file)
+    if problem := _signature_problem(envelope, public_key):
+        return Verification(verified=False, problems=[problem], key=public_key.keyid)
+    statement = _read_statement(envelope, file)
+    result, folder = statement.predicate.result, file.parent.resolve()
+    problems = [*_file_problems(statement, folder), *_level_problems(result, level)]
+    return Verification(
+        verified=not problems,
+        problems=problems,
+        key=public_key.keyid,
+        signed_at=statement.predicate.signed_at,
+        files=[s.name for s in statement.subject if (path := _inside(folder, s.name)) and path.is_file()],
+        result=result,
+    )
+
+
+def _read_envelope(file: Path) -> Envelope:
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"{file}: {error.strerror}") from error
+    if len(content) > MAX_BYTES:
+        raise BadInput(f"{file}: a signed result may be 64 MiB at most")
+    try:
+        fields = json.loads(content)
+        for signature in fields["signatures"]:
+            signature.setdefault("keyid", "")
+        msgspec.convert(fields["payloadType"], str).encode()
+        return Envelope.from_dict(fields)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, FormatError) as error:
+        raise BadInput(f"{file}: not a DSSE envelope, such as the result.dsse.json of --sign") from error
+
+
+def _signature_problem(envelope: Envelope, key: Key) -> str | None:
+    # A key id is only a hint: it words the failure, and decides nothing.
+    for signature in envelope.signatures.values():
+        try:
+            key.verify_signature(Signature(key.keyid, signature.signature), envelope.pae())
+        except UnverifiedSignatureError:
+            continue
+        return None
+    if not envelope.signatures:
+        return "not signed: the envelope has no signature"
+    if key.keyid in envelope.signatures:
+        return "changed after signing: the signature does not match the verdicts and other content"
+    return "wrong key: the result was not signed with this key"
+
+
+def _read_statement(envelope: Envelope, file: Path) -> Statement:
+    try:
+        if envelope.payload_type != PAYLOAD_TYPE:
+            raise ValueError(f"its payload type is not {PAYLOAD_TYPE}")
+        statement = msgspec.convert(json.loads(envelope.payload), Statement)
+        result = statement.predicate.result
+        if result.spec != SPEC_VERSION or not result.rules.keys() <= catalogue().keys():
+            raise ValueError(f"it does not follow version {SPEC_VERSION} of the standard")
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise BadInput(f"{file}: signed, but not a result that this forgetcheck reads: {error}") from error
+    return statement
+
+
+def _inside(folder: Path, name: str) -> Path | None:
+    try:
+        path = (folder / name).resolve()
+        path.exists()
+    except (OSError, ValueError, RuntimeError):
+        return None
+    return path if folder in path.parents else None
+
+
+def _file_problems(statement: Statement, folder: Path) -> Iterator[str]:
+    rules = statement.predicate.result.rules.values()
+    traces = {finding.trace for rule in rules for finding in rule.findings if finding.trace}
+    for name in sorted(traces - {subject.name for subject in statement.subject}):
+        yield f"unbound trace: {name} has no digest in the statement"
+    for subject in statement.subject:
+        kind = "trace" if subject.name in traces else "report"
+        if (path := _inside(folder, subject.name)) is None:
+            yield f"bad name: {subject.name} is not a file inside the result's folder"
+        elif not path.is_file():
+            # A report only repeats what the envelope holds, so it may be left out.
+            if kind == "trace":
+                yield f"missing trace: {subject.name} is not beside the result"
+        elif digest_of(path) != subject.digest:
+            yield f"changed {kind}: {subject.name} does not match its signed digest"
+
+
+def _level_problems(result: Result, demanded: str | None) -> Iterator[str]:
+    earned = level_granted({name: rule.verdict for name, rule in result.rules.items()})
+    if result.level is not None and not _reaches(earned, result.level):
+        yield f"unearned level: the result claims {result.level}, but its verdicts earn {earned or 'none'}"
+    elif demanded and not _reaches(result.level, demanded):
+        yield f"level too low: {demanded} is demanded, and {result.level or 'none'} was granted"
+    elif demanded and result.error:
+        yield f"unfinished run: {result.error}"
+
+
+def _reaches(level: str | None, other: str) -> bool:
+    return level in LEVELS and other in LEVELS and LEVELS.index(level) >= LEVELS.index(other)

@@ -1,0 +1,1 @@
+"""Certify as a CI gate: settings, and a baseline of known failures."""

@@ -1,0 +1,60 @@
+"""A result held against a baseline. The result, and so the level, is left as it is."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import msgspec
+
+from forgetcheck.gate.baseline import Known
+from forgetcheck.spec.errors import Exit
+from forgetcheck.spec.results import Finding, Result
+from forgetcheck.spec.rules import is_met, rules_up_to
+
+# known: it still fails. fixed: its trace now passes. expired: its date has passed.
+# unseen: it did not show, which proves nothing. unchecked: the run could not tell.
+State = Literal["known", "fixed", "expired", "unseen", "unchecked"]
+
+
+class Standing(msgspec.Struct, frozen=True):
+    entry: Known
+    state: State
+
+
+class Review(msgspec.Struct, frozen=True):
+    """The `baseline` member of a result's JSON."""
+
+    file: str
+    entries: list[Standing]
+
+    def covering(self, rule: str, finding: Finding) -> Standing | None:
+        return next((s for s in self.entries if s.entry.covers(rule, finding)), None)
+
+    def having(self, *states: State, rule: str | None = None) -> list[Standing]:
+        return [s for s in self.entries if s.state in states and rule in (None, s.entry.rule)]
+
+
+def demanded_rules(result: Result) -> list[str]:
+    return rules_up_to(result.demanded) if result.demanded else list(result.rules)
+
+
+def new_findings(result: Result, review: Review | None) -> Iterator[tuple[str, Finding]]:
+    """The findings under demanded rules that no entry covers."""
+    for rule in demanded_rules(result):
+        for finding in result.rules[rule].findings:
+            if review is None or review.covering(rule, finding) is None:
+                yield rule, finding
+
+
+def gate_status(result: Result, review: Review | None) -> Exit:
+    if review is None:
+        return result.exit_status
+    if any(new_findings(result, review)) or review.having("fixed", "expired"):
+        return Exit.VIOLATED
+    demanded = {name: result.rules[name] for name in demanded_rules(result)}
+    told = all(rule.findings or is_met(name, rule.verdict) for name, rule in demanded.items())
+    unchecked = any(standing.entry.rule in demanded for standing in review.having("unchecked"))
+    return Exit.HOLDS if told and not unchecked and result.error is None else Exit.COULD_NOT_TELL
+
+
+def to_json(result: Result, review: Review | None) -> dict[str, Any]:
+    return result.to_json() | ({"baseline": msgspec.to_builtins(review)} if review else {})

@@ -1,0 +1,81 @@
+"""The `[tool.forgetcheck]` table of pyproject.toml."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from forgetcheck.spec.errors import BadInput
+from forgetcheck.spec.rules import DEFAULT_LEVEL, LEVELS
+
+Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
+PATH_SETTINGS = ("out", "baseline", "sign", "html", "junit", "markdown", "badge")
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Each is also a flag of `certify`. None leaves the choice to `certify`."""
+
+    target: str | None = None
+    options: dict[str, Any] = {}
+    disposable: bool | None = None
+    level: str = DEFAULT_LEVEL
+    seed: int | None = None
+    budget: Annotated[float, msgspec.Meta(ge=0, le=1e9)] | None = None
+    examples: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    timeout: Positive | None = None
+    out: str = "forgetcheck-out"
+    baseline: str | None = None
+    sign: str | None = None
+    html: str | None = None
+    junit: str | None = None
+    markdown: str | None = None
+    badge: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.level not in LEVELS:
+            raise ValueError(f"level must be one of {', '.join(LEVELS)}, not {self.level!r}")
+        if self.budget is not None and self.examples is not None:
+            raise ValueError("give either budget or examples, not both")
+
+    def override(self, values: Mapping[str, Any], source: str, folder: Path | None = None) -> "Settings":
+        """These settings with every value that is given. Its paths count from `folder`."""
+        given = {name: value for name, value in values.items() if value is not None}
+        for name in PATH_SETTINGS:
+            if isinstance(given.get(name), str | Path):
+                given[name] = os.path.relpath(folder / given[name]) if folder else str(given[name])
+        kept = msgspec.structs.asdict(self)
+        if given.keys() & {"budget", "examples"}:
+            kept |= {"budget": None, "examples": None}
+        try:
+            return msgspec.convert(kept | given, Settings)
+        except msgspec.ValidationError as error:
+            raise BadInput(f"{source}: {error}") from error
+
+    def for_target(self, target: str | None) -> "Settings":
+        """The settings for a target that the command line names."""
+        if target is None or target == self.target:
+            return self
+        baseline = None if self.target else self.baseline
+        return msgspec.structs.replace(self.without_target(), target=target, baseline=baseline)
+
+    def without_target(self) -> "Settings":
+        """Drops what was meant for one store alone: above all, the leave to wipe it."""
+        return msgspec.structs.replace(self, target=None, options={}, disposable=None)
+
+
+def load_settings(folder: Path, defaults: Settings | None = None) -> Settings:
+    """Reads the nearest pyproject.toml in or above the folder."""
+    defaults = defaults or Settings()
+    files = (parent / "pyproject.toml" for parent in (folder, *folder.parents))
+    if (file := next(filter(Path.is_file, files), None)) is None:
+        return defaults
+    try:
+        project = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        tools = msgspec.convert(project.get("tool", {}), dict[str, Any])
+        table = msgspec.convert(tools.get("forgetcheck", {}), dict[str, Any])
+    except (OSError, ValueError, msgspec.ValidationError) as error:
+        raise BadInput(f"{file}: {error}") from error
+    return defaults.override(table, f"{file}, [tool.forgetcheck]", file.parent)

@@ -1,0 +1,1 @@
+"""Results as people and CI systems read them: HTML, JUnit XML, Markdown and a badge."""

@@ -1,0 +1,44 @@
+"""One self-contained HTML page for a result or a proof. It has no script, and loads nothing."""
+
+from typing import Any
+
+from forgetcheck.gate.review import Review, gate_status
+from forgetcheck.reports import outcomes, wording
+from forgetcheck.reports.templating import TEMPLATES
+from forgetcheck.reports.timeline import Card, Mark, Timeline, timeline_of
+from forgetcheck.spec.declaration import Declaration
+from forgetcheck.spec.results import Result
+from forgetcheck.spec.rules import LEVELS, catalogue
+
+
+def render_html(result: Result, review: Review | None = None) -> str:
+    return TEMPLATES.get_template("result.html.j2").render(
+        result=result,
+        review=review,
+        store=result.store or Declaration(),
+        status=gate_status(result, review).name.lower(),
+        catalogue=catalogue(),
+        levels=LEVELS,
+        wording=wording,
+        outcomes=outcomes,
+        timeline_of=timeline_of,
+    )
+
+
+def render_proof(proof: dict[str, Any]) -> str:
+    """`proof` is the object that `prove --json` prints."""
+    return TEMPLATES.get_template("proof.html.j2").render(
+        proof=proof, catalogue=catalogue(), timeline_of=_interleaving
+    )
+
+
+def _interleaving(counterexample: dict[str, Any]) -> Timeline:
+    timeline = Timeline()
+    for step in counterexample["timeline"]:
+        timeline.rows.append(f"step {step['step']}")
+        row, is_last = len(timeline.rows), step is counterexample["timeline"][-1]
+        timeline.cards.append(Card(step["actor"], step["action"], [step["text"]], [], is_last, row, row))
+        if step["actor"].startswith("forget") and step["action"] == "commit":
+            timeline.rows.append(Mark("erasure", "The erasure commits"))
+    timeline.lanes = list(dict.fromkeys(card.lane for card in timeline.cards))
+    return timeline

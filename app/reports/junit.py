@@ -1,0 +1,37 @@
+"""JUnit XML: one test case for each rule."""
+
+from collections import Counter
+from xml.etree import ElementTree
+
+from forgetcheck.gate.review import Review
+from forgetcheck.reports.outcomes import outcome_of
+from forgetcheck.reports.wording import headline, level_terms, printable, store_name
+from forgetcheck.spec.results import Result
+
+TAGS = {"failed": "failure", "error": "error", "tolerated": "skipped", "skipped": "skipped"}
+
+
+def render_junit(result: Result, review: Review | None = None) -> str:
+    outcomes = {name: outcome_of(name, result, review) for name in result.rules}
+    tally = Counter(TAGS.get(outcome.state) for outcome in outcomes.values())
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(
+        root,
+        "testsuite",
+        name=printable(f"forgetcheck {result.command}: {store_name(result)}"),
+        tests=str(len(outcomes)),
+        failures=str(tally["failure"]),
+        errors=str(tally["error"]),
+        skipped=str(tally["skipped"]),
+        time=f"{result.run.get('seconds', 0):.3f}",
+    )
+    properties = ElementTree.SubElement(suite, "properties")
+    facts = {"result": f"{headline(result)} ({level_terms(result)})", "spec": result.spec} | result.run
+    for name, value in facts.items():
+        ElementTree.SubElement(properties, "property", name=name, value=printable(str(value)))
+    for name, outcome in outcomes.items():
+        case = ElementTree.SubElement(suite, "testcase", classname=f"forgetcheck.{result.command}", name=name)
+        if tag := TAGS.get(outcome.state):
+            ElementTree.SubElement(case, tag, message=outcome.summary).text = outcome.details
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'

@@ -1,0 +1,43 @@
+"""A Markdown summary, for a pull request or a CI job's page."""
+
+import re
+import textwrap
+
+from forgetcheck.gate.review import Review
+from forgetcheck.reports.outcomes import explain, tell_gate, tell_standing
+from forgetcheck.reports.wording import headline, level_terms, printable, store_name
+from forgetcheck.spec.results import Result
+from forgetcheck.spec.rules import catalogue
+
+# Markup, table cells, and what GitHub turns into links, mentions, emoji or maths.
+SPECIAL = re.compile(r"[\\`*_\[\]<>&|~#!$@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+
+
+def render_markdown(result: Result, review: Review | None = None) -> str:
+    lines = [
+        f"## forgetcheck {result.command}: {_text(store_name(result))}",
+        "",
+        f"**{headline(result)}** ({level_terms(result)}). {tell_gate(result, review)}",
+        "",
+    ]
+    if result.error:
+        lines += [f"The run did not finish: {_text(result.error)}", ""]
+    lines += ["| Level | Rule | Verdict | Checks | Offending | Notes |", "|---|---|---|--:|--:|---|"]
+    for name, rule in result.rules.items():
+        verdict = "**fail**" if rule.verdict == "fail" else rule.verdict
+        notes = _text("; ".join(filter(None, [rule.reason, *rule.notes])))
+        cells = [catalogue()[name].level, name, verdict, f"{rule.checks:,}", f"{rule.count:,}", notes]
+        lines.append(f"| {' | '.join(cells)} |")
+    for note in result.notes:
+        lines += ["", f"Note: {_text(note)}"]
+    if review and review.entries:
+        lines += ["", "### Baseline", "", *(f"- {_text(tell_standing(s))}" for s in review.entries)]
+    for name, rule in result.rules.items():
+        if rule.findings:
+            # Unlike a fenced block, an indented one cannot be closed by the text inside it.
+            lines += ["", f"### {name}", "", textwrap.indent(explain(name, rule.findings), "    ")]
+    return "\n".join(lines) + "\n"
+
+
+def _text(text: str) -> str:
+    return SPECIAL.sub(r"\\\g<0>", printable(text))

@@ -1,0 +1,189 @@
+"""Lays a finding out as a timeline: a lane for each actor, with time running down.
+
+Rows follow the order of events and not their distance, so that a race of 2 ms and a TTL of an hour
+both stay readable.
+"""
+
+import math
+import reprlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+import msgspec
+
+from forgetcheck.model.judge.deadlines import end_time, reached, same_clock, start_time
+from forgetcheck.model.judge.selectors import selector_of, selectors_covering
+from forgetcheck.reports.wording import counted
+from forgetcheck.spec.declaration import Declaration
+from forgetcheck.spec.operations import Operation
+from forgetcheck.spec.results import Finding
+
+ACTORS = {
+    "writer": ("write", "touch"),
+    "eraser": ("forget",),
+    "reader": ("read",),
+    "store": ("sweep", "repair", "restart", "crash", "failover", "reset"),
+    "clock": ("advance", "shift"),
+    "inspector": ("audit_entries", "tombstones", "scan", "files"),
+    "harness": ("fault", "heal", "hold", "release"),
+}
+ACTOR_OF = {op: actor for actor, ops in ACTORS.items() for op in ops}
+REQUEST_FIELDS = ("scope", "key", "subject", "text", "value", "size", "ttl", "hold")
+LONGEST_RUN = 6
+
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 72
+_brief.maxlist = 3
+
+
+@dataclass
+class Card:
+    lane: str
+    title: str
+    request: list[str] = field(default_factory=list)
+    reply: list[str] = field(default_factory=list)
+    offending: bool = False
+    first_row: int = 0
+    last_row: int = 0
+
+
+class Mark(NamedTuple):
+    """A line across all lanes."""
+
+    kind: str
+    text: str
+
+
+@dataclass
+class Timeline:
+    lanes: list[str] = field(default_factory=list)
+    cards: list[Card] = field(default_factory=list)
+    # For each row, the label of its time, or the mark that fills it.
+    rows: list[str | Mark] = field(default_factory=list)
+
+
+class _Event(NamedTuple):
+    time: float
+    # At equal times: a call, then a return, then what follows from the return.
+    rank: int
+    item: Card | Mark
+
+
+def timeline_of(finding: Finding, store: Declaration) -> Timeline:
+    operations = msgspec.convert(finding.operations, list[Operation])
+    offender = None if finding.offender is None else operations[finding.offender]
+    operations.sort(key=lambda operation: operation.call)
+    writes = _writes_at_stake(operations, offender)
+    events = [*_erasures(operations, writes), *_deadlines(operations, writes, store)]
+    busy_until: dict[tuple[str, int], float] = {}
+    for operation, left_out in _thinned(operations, [*writes, *filter(None, [offender])]):
+        end = math.inf if operation.returned is None else operation.returned
+        actor = ACTOR_OF.get(operation.op, "store")
+        number = next(
+            n for n in range(len(busy_until) + 1) if busy_until.get((actor, n), -math.inf) < operation.call
+        )
+        busy_until[actor, number] = end
+        card = _card(operation, _lane(actor, number), left_out)
+        card.offending = operation is offender
+        events += [_Event(operation.call, 0, card), _Event(end, 1, card)]
+    lanes = sorted(busy_until, key=lambda lane: (list(ACTORS).index(lane[0]), lane[1]))
+    return _lay_out(sorted(events, key=lambda event: event[:2]), [_lane(*lane) for lane in lanes])
+
+
+def _lane(actor: str, number: int) -> str:
+    return f"{actor} {number + 1}" if number else actor
+
+
+def _lay_out(events: list[_Event], lanes: list[str]) -> Timeline:
+    timeline = Timeline(lanes)
+    previous = None
+    for time, _, item in events:
+        # An operation with nothing between its call and its return takes one row.
+        if item is not previous:
+            timeline.rows.append(item if isinstance(item, Mark) else _elapsed(time - events[0].time))
+        if isinstance(item, Card):
+            if not item.first_row:
+                item.first_row = len(timeline.rows)
+                timeline.cards.append(item)
+            item.last_row = len(timeline.rows)
+        previous = item
+    return timeline
+
+
+def _elapsed(seconds: float) -> str:
+    if not math.isfinite(seconds):
+        return ""
+    return f"{seconds * 1000:.1f} ms" if seconds < 1 else f"{seconds:,.3f} s"
+
+
+def _writes_at_stake(operations: list[Operation], offender: Operation | None) -> list[Operation]:
+    """The writes whose values the offender returned or, if it returned none, the last few."""
+    writes = [operation for operation in operations if operation.op == "write"]
+    served = [write for write in writes if offender and write.value in (offender.values or ())]
+    return (served or writes)[-3:]
+
+
+def _erasures(operations: list[Operation], writes: list[Operation]) -> Iterator[_Event]:
+    for forget in operations:
+        if forget.op != "forget" or forget.status != "ok" or forget.returned is None:
+            continue
+        covers = (selector_of(forget) in selectors_covering(w) and not forget.precedes(w) for w in writes)
+        if not writes or any(covers):
+            if forget.commit is not None:
+                yield _Event(forget.commit, 2, Mark("erasure", "The erasure commits"))
+            text = f"Erased: the forget by {forget.forget_kind} has returned ok"
+            yield _Event(forget.returned, 2, Mark("erasure", text))
+
+
+def _deadlines(operations: list[Operation], writes: list[Operation], store: Declaration) -> Iterator[_Event]:
+    for write in writes:
+        if write.ttl is None or write.end == math.inf or write.status != "ok":
+            continue
+        terms = end_time(write), write.ttl, store.resolution
+        name = "Deadline, had no read renewed it" if store.ttl and store.ttl.sliding else "Deadline"
+        text = f"{name}: TTL {write.ttl:g} s" + (f" + resolution {terms[2]:g} s" if terms[2] else "")
+        text += f" of key {_brief.repr(write.key)}" if len(writes) > 1 else ""
+        later = [o for o in operations if write.precedes(o) and same_clock(write, o)]
+        first_late = next((o for o in later if reached(start_time(o), *terms)), None)
+        if first_late is None:
+            yield _Event(math.inf, 2, Mark("deadline", f"{text}, not yet reached"))
+        else:
+            time = first_late.call if write.clock is not None else min(sum(terms), first_late.call)
+            yield _Event(time, -1, Mark("deadline", text))
+
+
+def _thinned(operations: list[Operation], kept: list[Operation]) -> Iterator[tuple[Operation, int]]:
+    """Each operation to show, and how many like it are left out after it."""
+
+    def likeness(operation: Operation) -> object:
+        is_kept = operation.op == "forget" or any(operation is other for other in kept)
+        return id(operation) if is_kept else (operation.op, operation.scope, operation.path, operation.status)
+
+    for _, alike in groupby(operations, likeness):
+        run = list(alike)
+        yield from [(run[0], len(run) - 1)] if len(run) > LONGEST_RUN else ((o, 0) for o in run)
+
+
+def _card(operation: Operation, lane: str, left_out: int) -> Card:
+    seconds = None if operation.seconds is None else f"{operation.seconds:g} s"
+    title = " ".join(filter(None, [operation.op, operation.path, operation.name, seconds]))
+    fields = {name: getattr(operation, name) for name in REQUEST_FIELDS}
+    request = [f"{name} {_brief.repr(value)}" for name, value in fields.items() if value is not None]
+    if left_out:
+        request.append(f"and {left_out:,} more like it")
+    return Card(lane, title, request, list(_reply(operation)))
+
+
+def _reply(operation: Operation) -> Iterator[str]:
+    if operation.values:
+        more = f" ({counted(len(operation.values), 'value')})" if len(operation.values) > 1 else ""
+        yield f"returns {_brief.repr(operation.values)[1:-1]}{more}"
+    elif operation.op == "read" and operation.status == "ok" and operation.values is not None:
+        yield "returns nothing"
+    elif operation.status != "ok" or operation.op in ("write", "touch", "forget"):
+        yield operation.status
+    for name in ("miss", "receipt", "entries", "error"):
+        if (value := getattr(operation, name)) is not None:
+            yield f"{name} {_brief.repr(value)}"

@@ -1,0 +1,69 @@
+"""Phrases that every report shares."""
+
+from forgetcheck.spec.results import Finding, Result
+from forgetcheck.spec.rules import is_met
+
+
+def printable(text: str) -> str:
+    """Shows control characters, direction marks and lone surrogates as escapes, on one line."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def store_name(result: Result) -> str:
+    store = result.store
+    if store and store.name:
+        return f"{store.name} {store.version or ''}".strip()
+    return "recorded history" if result.command == "audit" else "unnamed store"
+
+
+def excused_rules(result: Result) -> list[str]:
+    return [
+        name
+        for name, rule in result.rules.items()
+        if rule.verdict == "unsupported" and is_met(name, rule.verdict)
+    ]
+
+
+def level_terms(result: Result) -> str:
+    """What a level is relative to. It goes wherever a level is shown."""
+    if (store := result.store) is None:
+        return "nothing declared"
+    terms = f"resolution {store.resolution:g} s, lag {store.lag:g} s, skew {store.skew:g} s"
+    excused = excused_rules(result)
+    return f"{terms}; excused: {', '.join(excused)}" if excused else terms
+
+
+def headline(result: Result) -> str:
+    if result.command == "certify":
+        return f"Level: {result.level}" if result.level else "No level granted"
+    broken = sum(rule.verdict == "fail" for rule in result.rules.values())
+    if broken:
+        return f"{counted(broken, 'rule')} broken"
+    return "Could not tell" if result.exit_status else "No finding"
+
+
+def label(rule: str, path: str | None, case: str | None) -> str:
+    """A finding's identity from run to run."""
+    parts = [f"{name} {value}" for name, value in (("path", path), ("case", case)) if value is not None]
+    return f"{rule} ({', '.join(parts)})" if parts else rule
+
+
+def finding_facts(finding: Finding) -> dict[str, str]:
+    """What is known about a finding, apart from its story."""
+    place = finding.file and f"{finding.file}:{finding.line}"
+    shrunk = {True: ", minimal", False: ", shrinking cut short", None: ""}[finding.minimal]
+    facts = {
+        "Found at": place,
+        "Readable for": finding.readable_for is not None and f"at least {finding.readable_for:g} s",
+        "Evidence": "; ".join(finding.evidence),
+        "Size": finding.steps and counted(finding.steps, "operation") + shrunk,
+        "Reproduced": finding.reproduced,
+        "Without the overlap": finding.sequential_control,
+        "Trace": finding.trace,
+        "Replay": finding.replay,
+    }
+    return {name: str(value) for name, value in facts.items() if value}

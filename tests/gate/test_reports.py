@@ -1,0 +1,94 @@
+from xml.etree import ElementTree
+
+import pytest
+from gate.samples import hostile_run, result_with, review_of, stale_window
+from markdown_it import MarkdownIt
+
+from forgetcheck.gate.review import gate_status
+from forgetcheck.reports.badge import render_badge
+from forgetcheck.reports.files import RENDERERS
+from forgetcheck.reports.junit import render_junit
+from forgetcheck.reports.markdown import render_markdown
+from forgetcheck.reports.outcomes import outcome_of
+from forgetcheck.spec.results import Finding
+
+ERASURE = {"erasure": [stale_window()]}
+OTHER_PATH = {"erasure": [stale_window(), Finding(message="also here", path="list", case="key")]}
+OTHER_CASE = {"erasure": [stale_window(), Finding(message="also so", path="replica", case="scope")]}
+
+
+@pytest.mark.parametrize(
+    ("result", "review", "rule", "state", "status"),
+    [
+        (result_with(), None, "erasure", "passed", 0),
+        (result_with(findings=ERASURE), None, "erasure", "failed", 1),
+        (result_with(findings=ERASURE, demanded="hint"), None, "erasure", "tolerated", 0),
+        (result_with({"erasure": "untested"}), None, "erasure", "error", 3),
+        (result_with({"erasure": "unsupported"}), None, "erasure", "error", 3),
+        (result_with({"expiry": "unsupported"}), None, "expiry", "skipped", 0),
+        (result_with({"expiry": "untested"}), None, "expiry", "error", 3),
+        (result_with({"audit": "untested"}), None, "audit", "skipped", 0),
+        (result_with(error="it hung"), None, "erasure", "error", 3),
+        (result_with(findings=ERASURE), review_of(), "erasure", "tolerated", 0),
+        (result_with(findings=OTHER_PATH), review_of(), "erasure", "failed", 1),
+        (result_with(findings=OTHER_CASE), review_of(), "erasure", "failed", 1),
+        (result_with(findings=OTHER_CASE), review_of(case="*"), "erasure", "tolerated", 0),
+        (result_with(findings=OTHER_PATH), review_of(case="*"), "erasure", "failed", 1),
+        (result_with(findings=ERASURE), review_of("expired"), "erasure", "failed", 1),
+        (result_with(), review_of("fixed"), "erasure", "failed", 1),
+        (result_with(), review_of("unseen"), "erasure", "passed", 0),
+        (result_with(), review_of("unchecked"), "erasure", "error", 3),
+        (result_with(findings=ERASURE, error="it hung"), review_of(), "erasure", "error", 3),
+        (result_with({"isolation": "untested"}, ERASURE), review_of(), "isolation", "error", 3),
+    ],
+)
+def test_the_exit_status_the_outcomes_and_junit_agree(result, review, rule, state, status):
+    assert outcome_of(rule, result, review).state == state
+    assert gate_status(result, review) == status
+    suite = ElementTree.fromstring(render_junit(result, review)).find("testsuite")
+    assert len(suite.findall("testcase")) == int(suite.get("tests")) == 14
+    for tag, total in (("failure", "failures"), ("error", "errors"), ("skipped", "skipped")):
+        assert len(suite.findall(f"testcase/{tag}")) == int(suite.get(total))
+    assert status == (1 if int(suite.get("failures")) else 3 if int(suite.get("errors")) else 0)
+
+
+def test_a_failure_tells_only_of_what_is_new():
+    outcome = outcome_of("erasure", result_with(findings=OTHER_PATH), review_of())
+    assert outcome.summary == "erasure (path list, case key): also here"
+    assert "it came back" not in outcome.details
+    assert "Fix: Before returning ok" in outcome.details
+
+
+@pytest.mark.parametrize("kind", RENDERERS)
+def test_a_level_never_stands_without_its_terms(kind):
+    report = RENDERERS[kind](result_with({"expiry": "unsupported"}), None)
+    assert "evidentiary" in report
+    assert "resolution 1 s, lag 2 s, skew 3 s; excused: expiry" in report
+
+
+def test_a_baseline_does_not_improve_the_badge():
+    result = result_with(findings=ERASURE)
+    assert render_badge(result, review_of()) == render_badge(result, None)
+    texts = [text.text for text in ElementTree.fromstring(render_badge(result)).findall(".//{*}text")]
+    assert texts[:2] == ["forgetcheck", "hint"]
+
+
+@pytest.mark.parametrize("kind", RENDERERS)
+def test_no_report_passes_on_a_control_character(kind):
+    assert RENDERERS[kind](*hostile_run()).replace("\n", "").isprintable()
+
+
+def test_hostile_text_stays_text_in_xml():
+    root = ElementTree.fromstring(render_junit(*hostile_run()))
+    assert not root.findall(".//script")
+    assert "<script>alert(1)</script>" in root.find(".//failure").get("message")
+
+
+def test_hostile_text_stays_text_in_markdown():
+    blocks = MarkdownIt("commonmark").enable("table").parse(render_markdown(*hostile_run()))
+    inline = [token for block in blocks for token in block.children or ()]
+    assert {token.type for token in inline} == {"text", "strong_open", "strong_close"}
+    assert any("<script>alert(1)</script>" in token.content for token in inline)
+    kinds = [block.type for block in blocks]
+    assert not {"html_block", "fence"} & set(kinds)
+    assert (kinds.count("heading_open"), kinds.count("td_open")) == (3, 14 * 6)
