@@ -1,0 +1,21 @@
+"""Faulty stores, and correct but unusual ones, that test forgetcheck's search.
+
+They are written from the contract alone, and share no code with the model or the judge. Each is also a
+target: with `tests/` on the path, `forgetcheck certify zoo:cache_survives_forget`.
+"""
+
+from zoo import (  # noqa: F401 (importing a module registers its stores)
+    clocks,
+    comebacks,
+    deadlines,
+    evidence,
+    incidents,
+    leftovers,
+    losses,
+    names,
+    races,
+    unusual,
+)
+from zoo.registry import CORRECT, FAULTY
+
+globals().update({name: entry.factory for name, entry in (FAULTY | CORRECT).items()})

@@ -1,0 +1,99 @@
+"""Faults that need two calls to overlap. Each comes without hold points, and with them."""
+
+from zoo.layers import Cached
+from zoo.registry import faulty
+from zoo.threads import Holdable, Threaded
+
+
+@faulty("erasure", "resurrection", "retention")
+class TouchRacesForget(Threaded):
+    """Touch writes back what it fetched."""
+
+    def update(self, record):
+        self.pause("touch", "fetched")
+        super().update(record)
+
+
+@faulty("resurrection", "erasure", "retention")
+class HeldTouchRacesForget(TouchRacesForget, Holdable):
+    HOLDS = (("touch", "fetched"),)
+
+
+@faulty("erasure", "resurrection", "retention")
+class CacheFillRacesForget(Threaded, Cached):
+    def fill(self, record):
+        self.pause("read", "fetched")
+        super().fill(record)
+
+
+@faulty("resurrection", "erasure", "retention", "flush", "disclosures")
+class HeldCacheFillRacesForget(CacheFillRacesForget, Holdable):
+    HOLDS = (("read", "fetched"),)
+
+
+@faulty("erasure", "resurrection", "retention")
+class ForgetsOverwriteEachOther(Threaded):
+    """Forget loads the whole file, and saves it without the records."""
+
+    def erase(self, selector):
+        kept = {slot: record for slot, record in self.records.items() if not selector.covers(record)}
+        self.pause("forget", "loaded")
+        self.records = kept
+
+
+@faulty("erasure", "resurrection", "retention")
+class HeldForgetsOverwriteEachOther(ForgetsOverwriteEachOther, Holdable):
+    HOLDS = (("forget", "loaded"),)
+
+
+@faulty("erasure", "resurrection", "retention")
+class WriteRestoresItsNeighbours(Threaded):
+    """A write to a scope of a few records saves them all again as one document."""
+
+    def store(self, record):
+        document = {slot: other for slot, other in self.records.items() if other.scope == record.scope}
+        if 0 < len(document) < 20:
+            self.pause("write", "loaded")
+            self.records |= document
+        super().store(record)
+
+
+@faulty("resurrection", "erasure", "retention")
+class HeldWriteRestoresItsNeighbours(WriteRestoresItsNeighbours, Holdable):
+    HOLDS = (("write", "loaded"),)
+
+
+@faulty("erasure", "resurrection")
+class CacheRefilledDuringForget(Threaded, Cached):
+    """Forget empties the cache first and deletes second, so a read in between refills the cache."""
+
+    def erase(self, selector):
+        self.invalidate(selector)
+        self.pause("forget", "invalidated")
+        super().erase(selector)
+
+    def purge_cache(self, selector):
+        pass
+
+
+@faulty("erasure", "resurrection")
+class CacheRefilledDuringHeldForget(CacheRefilledDuringForget, Holdable):
+    HOLDS = (("forget", "invalidated"),)
+
+
+@faulty("erasure", "resurrection")
+class RepeatReturnsBeforeTheFirstForget(Holdable):
+    """A forget that is already running makes its repeat say `ok` at once."""
+
+    HOLDS = (("forget", "claimed"),)
+
+    def reset(self):
+        super().reset()
+        self.running = set()
+
+    def erase(self, selector):
+        if selector not in self.running:
+            self.running.add(selector)
+            self.pause("forget", "claimed")
+            super().erase(selector)
+            self.running.discard(selector)
