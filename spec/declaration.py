@@ -56,3 +56,15 @@ class Declaration(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True)
     @property
     def driven_clock(self) -> bool:
         return "advance" in self.methods
+
+    def offers(self, op: str) -> bool:
+        """Whether a step of this name can run on the store."""
+        if op in ("fault", "heal"):
+            return bool(self.faults)
+        if op == "scan":
+            return "scan" in self.methods or "files" in self.methods
+        always = ("write", "read", "forget", "advance", "release")
+        return op in always or (op in OPTIONAL_METHODS and op in self.methods)
+
+    def hold_points(self, op: str) -> tuple[str, ...]:
+        return self.holds.get(op, ()) if self.concurrent else ()

@@ -8,6 +8,8 @@ import msgspec
 Status = Literal["ok", "refused", "pending", "unknown"]
 ForgetKind = Literal["key", "subject", "scope"]
 
+DATA_OPS = ("write", "read", "forget", "touch")
+
 REPLICA_LAG = "replica-lag"
 AUTHORITY_DOWN = "authority-down"
 AUDIT_SLOW = "audit-slow"

@@ -52,7 +52,7 @@ class Deadlines:
             return None
         # An unknown write has no latest time of its own, but it landed before it was first read.
         landed = self._first_seen(write) if write.end == math.inf else write
-        if landed is None or not landed.precedes(read) or not same_clock(landed, read):
+        if landed is None or not same_clock(landed, read):
             return None
         start = end_time(landed)
         if self._store.ttl and self._store.ttl.sliding:

@@ -1,0 +1,67 @@
+"""Finds the callable that makes an adapter, and checks the options meant for it."""
+
+import importlib
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any
+
+from forgetcheck.adapters.builtin import BUILT_INS
+from forgetcheck.spec.errors import AdapterBroke, BadInput
+
+
+def import_factory(name: str) -> Callable[..., Any]:
+    """`name` is `module:factory` or `file.py:factory`."""
+    module_name, _, attribute = name.rpartition(":")
+    if module_name.endswith(".py"):
+        file = Path(module_name)
+        if not file.is_file():
+            raise BadInput(f"target {name!r}: there is no file {file}")
+        sys.path.insert(0, str(file.parent.resolve()))
+        module_name = file.stem
+    try:
+        module = importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        if not f"{module_name}.".startswith(f"{error.name}."):
+            raise
+        raise BadInput(f"target {name!r}: there is no module {module_name!r} here or on PYTHONPATH") from error
+    try:
+        return as_factory(reduce(getattr, attribute.split("."), module))
+    except AttributeError as error:
+        raise BadInput(f"target {name!r}: {error}") from error
+
+
+def built_in_factory(name: str, options: Mapping[str, Any]) -> Callable[[], Any]:
+    def make() -> Any:
+        built_in = BUILT_INS[name]
+        try:
+            factory = import_factory(f"forgetcheck.adapters.stores.{built_in.factory}")
+            return bind_options(factory, options, name)()
+        except ModuleNotFoundError as error:
+            raise AdapterBroke(
+                f"{name} needs the package {error.name!r}. "
+                f"In forgetcheck's folder, run: pip install '.[{built_in.extra}]'"
+            ) from error
+
+    return make
+
+
+def as_factory(source: Any) -> Callable[..., Any]:
+    if not inspect.isclass(source) and hasattr(source, "describe"):
+        return lambda: source
+    if not callable(source):
+        raise BadInput(f"a target must be an adapter or make one, and this is a {type(source).__name__}")
+    factory: Callable[..., Any] = source
+    return factory
+
+
+def bind_options(factory: Callable[..., Any], options: Mapping[str, Any], name: str) -> Callable[[], Any]:
+    signature = inspect.signature(factory)
+    try:
+        signature.bind(**options)
+    except TypeError as error:
+        known = ", ".join(signature.parameters) or "none"
+        raise BadInput(f"wrong options for {name}: {error} (its options: {known})") from error
+    return partial(factory, **options)

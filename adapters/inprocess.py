@@ -1,0 +1,137 @@
+"""Runs a Python adapter, plain or async, on threads of its own, so that a hang can be timed out."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from functools import cache, cached_property
+from queue import SimpleQueue
+from typing import Any
+
+import msgspec
+
+from forgetcheck.adapters.calls import Call, CallFailed
+from forgetcheck.spec.declaration import OPTIONAL_METHODS
+from forgetcheck.spec.errors import AdapterBroke, ForgetcheckError
+
+_CLOSE_SECONDS = 15
+
+
+class InProcess:
+    def __init__(self, factory: Callable[[], Any]) -> None:
+        self._adapter: Any = None
+        self._concurrent = False
+        self._queue: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._lock = threading.Lock()
+        self._workers = 0
+        self._unfinished = 0
+        self._accepted = cache(self._parameters_of)
+        self._factory = factory
+
+    def send(self, call: Call) -> None:
+        with self._lock:
+            self._unfinished += 1
+            if self._workers == 0 or (self._concurrent and self._unfinished > self._workers):
+                self._workers += 1
+                # Daemons, unlike an executor's threads, cannot keep the process alive when one hangs.
+                threading.Thread(target=self._work, name="forgetcheck-adapter", daemon=True).start()
+        self._queue.put(lambda: self._run(call))
+
+    def close(self) -> None:
+        if hasattr(self._adapter, "close"):
+            # A hung worker must not keep the adapter's servers running.
+            self._concurrent = self._concurrent or self._unfinished > 0
+            closing = Call("close", {})
+            self.send(closing)
+            closing.wait(_CLOSE_SECONDS)
+        for _ in range(self._workers):
+            self._queue.put(None)
+        if "_loop" in vars(self):
+            self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _work(self) -> None:
+        while job := self._queue.get():
+            job()
+
+    def _run(self, call: Call) -> None:
+        error: BaseException | None = None
+        result = None
+        try:
+            result = self._describe() if call.method == "describe" else self._invoke(call)
+        except BaseException as raised:
+            error = raised
+        with self._lock:
+            self._unfinished -= 1
+        if inspect.isawaitable(result):
+            asyncio.run_coroutine_threadsafe(_finish_later(call, result), self._loop)
+        else:
+            _finish(call, result, error)
+
+    def _invoke(self, call: Call) -> Any:
+        if not hasattr(self._adapter, call.method):
+            raise CallFailed(f"the adapter has no method {call.method}")
+        accepted = self._accepted(call.method)
+        params = {name: value for name, value in call.params.items() if "**" in accepted or name in accepted}
+        if "deliver" in accepted:
+            params["deliver"] = call.deliver
+        # A selector that this call leaves out need not have a default in the adapter.
+        missing = {name: None for name in ("key", "subject", "text") if accepted.get(name)}
+        return getattr(self._adapter, call.method)(**missing | params)
+
+    def _parameters_of(self, method: str) -> dict[str, bool]:
+        """Each parameter's name, or `**`, and whether it is required."""
+        parameters = inspect.signature(getattr(self._adapter, method)).parameters.values()
+        return {"**" if p.kind is p.VAR_KEYWORD else p.name: p.default is p.empty for p in parameters}
+
+    def _describe(self) -> Any:
+        if self._adapter is None:
+            self._adapter = self._awaited(self._factory())
+        description = self._awaited(self._adapter.describe())
+        if not isinstance(description, dict):
+            return description
+        self._concurrent = description.get("concurrent") is True
+        present = [name for name in OPTIONAL_METHODS if callable(getattr(self._adapter, name, None))]
+        is_async = inspect.iscoroutinefunction(getattr(self._adapter, "forget", None))
+        return {"methods": present, **({} if is_async else {"concurrent": False}), **description}
+
+    def _awaited(self, result: Any) -> Any:
+        if inspect.iscoroutine(result):
+            return asyncio.run_coroutine_threadsafe(result, self._loop).result()
+        return result
+
+    @cached_property
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        loop = asyncio.new_event_loop()
+        threading.Thread(target=_run_loop, args=(loop,), name="forgetcheck-loop", daemon=True).start()
+        return loop
+
+
+def _run_loop(loop: asyncio.AbstractEventLoop) -> None:
+    loop.run_forever()
+    loop.close()
+
+
+async def _finish_later(call: Call, pending: Awaitable[Any]) -> None:
+    try:
+        result = await pending
+    except BaseException as error:
+        _finish(call, None, error)
+    else:
+        _finish(call, result, None)
+
+
+def _finish(call: Call, result: Any, error: BaseException | None) -> None:
+    if error is None:
+        try:
+            # A copy, since the store may later change a receipt that it has returned.
+            plain = msgspec.to_builtins(result, enc_hook=str, str_keys=True)
+        except (TypeError, RecursionError) as unfit:
+            call.finish(error=AdapterBroke(f"the reply to {call.method} is not JSON: {unfit}"))
+        else:
+            call.finish(plain)
+    elif isinstance(error, ForgetcheckError | CallFailed):
+        call.finish(error=error)
+    elif isinstance(error, SystemExit):
+        call.finish(error=AdapterBroke(f"the adapter exited during {call.method}, with status {error.code}"))
+    else:
+        call.finish(error=CallFailed(f"{type(error).__name__}: {error}"))

@@ -1,0 +1,65 @@
+"""Serves a Python adapter over the `exec:` protocol.
+
+    python -m forgetcheck.adapters.serve module:factory
+"""
+
+import json
+import os
+import signal
+import sys
+import threading
+from functools import partial
+from typing import IO, Any
+
+from forgetcheck.adapters.calls import Call
+from forgetcheck.adapters.factories import bind_options, import_factory
+from forgetcheck.adapters.inprocess import InProcess
+from forgetcheck.adapters.stdio import FATAL_ERRORS
+
+# Options travel in the environment, because a command line is visible to every user.
+OPTIONS_VARIABLE = "FORGETCHECK_ADAPTER_OPTIONS"
+
+
+def serve(connection: InProcess, requests: IO[bytes], replies: IO[bytes]) -> None:
+    lock = threading.Lock()
+
+    def send(message: dict[str, Any]) -> None:
+        with lock:
+            replies.write((json.dumps({"jsonrpc": "2.0", **message}) + "\n").encode())
+            replies.flush()
+
+    def answer(number: Any, call: Call) -> None:
+        if call.error is None:
+            send({"id": number, "result": {} if call.result is None else call.result})
+        else:
+            code = next((code for code, kind in FATAL_ERRORS.items() if isinstance(call.error, kind)), -32000)
+            send({"id": number, "error": {"code": code, "message": str(call.error)}})
+
+    def notify(call: Call, values: Any) -> None:
+        send({"method": "deliver", "params": {"id": call.params["id"], "values": values}})
+
+    for line in requests:
+        request = json.loads(line)
+        call = Call(request["method"], request.get("params", {}))
+        call.on_done, call.on_deliver = partial(answer, request.get("id")), notify
+        connection.send(call)
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    name = sys.argv[1]
+    options = json.loads(os.environ.pop(OPTIONS_VARIABLE, "{}"))
+    # Whatever the adapter prints goes to standard error, out of the protocol's way.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    connection = InProcess(lambda: bind_options(import_factory(name), options, name)())
+    try:
+        serve(connection, sys.stdin.buffer, replies)
+    finally:
+        connection.close()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""Turns a target, as the user names it, into a connected client."""
+
+import difflib
+import json
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from forgetcheck.adapters.builtin import BUILT_INS
+from forgetcheck.adapters.calls import Connection
+from forgetcheck.adapters.client import DEFAULT_TIMEOUT, Client
+from forgetcheck.adapters.factories import as_factory, bind_options, built_in_factory
+from forgetcheck.adapters.inprocess import InProcess
+from forgetcheck.adapters.interface import Adapter
+from forgetcheck.adapters.serve import OPTIONS_VARIABLE
+from forgetcheck.adapters.stdio import Subprocess
+from forgetcheck.spec.errors import BadInput
+
+Target = str | Path | Adapter | Callable[..., Any]
+
+# Built-in targets import large packages and start servers before they can describe themselves.
+_BUILT_IN_STARTUP = 120.0
+
+
+@contextmanager
+def open_target(
+    target: Target,
+    *,
+    options: Mapping[str, Any] | None = None,
+    disposable: bool | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Iterator[Client]:
+    """`disposable` overrides what the store declares."""
+    connection, startup = _connect(str(target) if isinstance(target, Path) else target, options or {}, timeout)
+    with closing(connection):
+        yield Client(connection, timeout=timeout, startup=startup, disposable=disposable)
+
+
+def _connect(target: Target, options: Mapping[str, Any], timeout: float) -> tuple[Connection, float]:
+    slow_start = max(timeout, _BUILT_IN_STARTUP)
+    if not isinstance(target, str):
+        return InProcess(bind_options(as_factory(target), options, "the target")), slow_start
+    if target.startswith("exec:"):
+        if options:
+            raise BadInput("an exec: target takes no options; put them in its command")
+        return Subprocess(_split(target.removeprefix("exec:")), timeout), timeout
+    if target in BUILT_INS:
+        return InProcess(built_in_factory(target, options)), slow_start
+    if target.lower().endswith((".yaml", ".yml")):
+        from forgetcheck.adapters.declarative import load_target
+
+        return InProcess(load_target(Path(target), options)), slow_start
+    if all(target.rpartition(":")) and "://" not in target:
+        # In a process of its own, where it can hang, crash or print without harm.
+        environment = {OPTIONS_VARIABLE: json.dumps(dict(options)), "PYTHONPATH": os.pathsep.join(sys.path)}
+        command = [sys.executable, "-m", "forgetcheck.adapters.serve", target]
+        return Subprocess(command, timeout, os.environ | environment), timeout
+    guess = "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(target, BUILT_INS, 1))
+    raise BadInput(
+        f"unknown target {target!r}.{guess} Give a name from `forgetcheck targets`, module:factory, "
+        "a YAML file or exec:COMMAND"
+    )
+
+
+def _split(command: str) -> list[str]:
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise BadInput(f"cannot read the command {command!r}: {error}") from error
+    if not words:
+        raise BadInput("exec: needs a command")
+    return words
