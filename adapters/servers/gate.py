@@ -37,7 +37,7 @@ class Gate:
         self.on_reply: Callable[[], None] = lambda: None
         self._changed = threading.Condition()
         self._connections: set[_Connection] = set()
-        self._paused = self._cut = False
+        self.paused = self._cut = False
         self._cleanup = ExitStack()
         listener = self._cleanup.enter_context(self._listen())
         name = listener.getsockname()
@@ -57,7 +57,7 @@ class Gate:
     def pause(self) -> None:
         """Holds every byte, in both directions, and keeps the connections open."""
         with self._changed:
-            self._paused = True
+            self.paused = True
 
     def cut(self) -> None:
         """Drops every connection, and each new one."""
@@ -68,7 +68,7 @@ class Gate:
     def resume(self) -> None:
         """Ends `pause` and `cut`."""
         with self._changed:
-            self._paused = self._cut = False
+            self.paused = self._cut = False
             self._changed.notify_all()
 
     def drop(self) -> None:
@@ -138,7 +138,7 @@ class Gate:
 
     def _may_pass(self, connection: _Connection) -> bool:
         with self._changed:
-            self._changed.wait_for(lambda: connection.dropped or not self._paused)
+            self._changed.wait_for(lambda: connection.dropped or not self.paused)
             return not connection.dropped
 
     def _drop(self, connection: _Connection) -> None:

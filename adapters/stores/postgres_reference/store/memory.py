@@ -1,0 +1,229 @@
+"""The store. Only the primary decides what is live; the cache and the standby just hold values."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+import psycopg
+
+from .cache import Cache
+from .ledger import Ledger
+from .names import Record, Refused, Selector, check_names, check_text
+from .pool import Connection, Pool
+
+Deliver = Callable[[list[str]], None]
+Receipt = dict[str, Any]
+
+_log = logging.getLogger(__name__)
+_COLUMNS = "scope, key, subject, version, expires_at"
+_SELECTED = "scope = %(scope)s AND kind = %(kind)s AND name = %(name)s"
+
+
+class MemoryStore:
+    """Safe for threads. Each process needs a `node` name of its own, which it keeps across restarts.
+
+    `reader` is a second pool on the primary, for reads. `patience` bounds a forget's waits, in seconds.
+    """
+
+    def __init__(
+        self,
+        primary: Pool,
+        reader: Pool,
+        standby: Pool | None,
+        cache: Cache,
+        *,
+        node: str,
+        patience: float = 2,
+    ) -> None:
+        self.primary, self.reader, self.standby = primary, reader, standby
+        self.cache = cache
+        self.patience = patience
+        self._ledger = Ledger(primary, reader, node)
+
+    def write(self, scope: str, key: str, value: str, subject: str | None, ttl: float | None) -> None:
+        check_names(scope, key, subject)
+        check_text(value)
+        row = {"scope": scope, "key": key, "subject": subject, "value": value}
+        with self.primary.transaction() as db:
+            self._lock_scope(db, scope, shared=True)
+            db.execute(
+                """INSERT INTO records (scope, key, subject, value, expires_at)
+                   VALUES (%(scope)s, %(key)s, %(subject)s, %(value)s, clock() + %(ttl)s)
+                   ON CONFLICT (scope, key) DO UPDATE SET subject = excluded.subject, value = excluded.value,
+                       version = excluded.version, expires_at = excluded.expires_at""",
+                row | {"ttl": math.inf if ttl is None else ttl},
+            )
+            db.execute(
+                """UPDATE tombstones SET superseded = true WHERE scope = %(scope)s AND NOT superseded
+                   AND (kind, name) IN (('key', %(key)s), ('subject', %(subject)s), ('scope', ''))""",
+                row,
+            )
+
+    def touch(self, scope: str, key: str) -> None:
+        """One statement, so that it cannot put back what a forget has taken meanwhile."""
+        selector = Selector.of(scope, key)
+        self.primary.run(f"UPDATE records SET touched_at = clock() WHERE {selector.sql}", selector._asdict())
+
+    def read(self, read_id: str, selector: Selector, deliver: Deliver, text: str = "") -> None:
+        """Calls `deliver`, inside the fence, with the live values that contain `text`. It must send them."""
+        check_text(read_id + text)
+        copies = self._copies(selector, text)
+        try:
+            with self._ledger.entry(read_id, selector):
+                records = self._confirm(selector, text, copies)
+                if selector.key is not None and records:
+                    self.cache.put(records[0])
+                deliver([record.value for record in records])
+        except psycopg.Error as error:
+            raise Refused("cannot confirm that the records are not erased") from error
+
+    def forget(self, selector: Selector) -> Receipt | None:
+        """The receipt, or None while the erasure is pending: call again."""
+        arrived = time.monotonic()
+        try:
+            epoch, state = self._withdraw(selector)
+            if state == "erasing":
+                self._finish(selector, epoch, arrived)
+            self._await_standby(epoch)
+            return self._receipt(epoch)
+        except (psycopg.Error, TimeoutError) as error:
+            _log.info("an erasure is pending: %s", type(error).__name__)
+            return None
+
+    def repair(self) -> None:
+        """Finishes the erasures that were left pending. Nothing is ever copied back to the primary."""
+        for epoch, *names in self.primary.run(
+            "SELECT epoch, scope, kind, name FROM tombstones WHERE type = 'erasing'"
+        ):
+            with suppress(psycopg.Error, TimeoutError):
+                self._finish(Selector(*names), epoch, time.monotonic())
+
+    def sweep(self) -> None:
+        """Frees space. It changes no read's answer, and leaves erasures alone."""
+        self.primary.run("DELETE FROM tombstones WHERE type = 'evicted' AND at < now() - interval '1 day'")
+        self.primary.run(
+            """WITH evicted AS (
+                   DELETE FROM records WHERE (scope, key) IN (
+                       SELECT scope, key FROM records WHERE expires_at <= clock() FOR UPDATE SKIP LOCKED)
+                   RETURNING scope, key)
+               INSERT INTO tombstones (type, scope, kind, name)
+               SELECT 'evicted', scope, 'key', key FROM evicted"""
+        )
+        self._ledger.sweep()
+        self.cache.sweep()
+
+    def _copies(self, selector: Selector, text: str) -> dict[UUID, Record]:
+        """What the cache or the standby holds, by version. It may be stale, expired or erased."""
+        if selector.key is not None and (cached := self.cache.get(selector.scope, selector.key)):
+            return {cached.version: cached}
+        rows = []
+        if self.standby:
+            with suppress(psycopg.Error):
+                rows = self.standby.run(
+                    f"SELECT {_COLUMNS}, value FROM records WHERE {self._wanted(selector, text)}",
+                    selector._asdict() | {"text": text},
+                )
+        return {record.version: record for record in map(Record._make, rows)}
+
+    def _confirm(self, selector: Selector, text: str, copies: dict[UUID, Record]) -> list[Record]:
+        """The live records. The primary names each one's version, and sends only the values that we lack."""
+        rows = self.reader.run(
+            f"""SELECT {_COLUMNS}, CASE WHEN version <> ALL(%(known)s) THEN value END
+                FROM records WHERE {self._wanted(selector, text)} AND {self._unexpired()}""",
+            selector._asdict() | {"text": text, "known": list(copies)},
+        )
+        return [copies.get(record.version, record) for record in map(Record._make, rows)]
+
+    def _wanted(self, selector: Selector, text: str) -> str:
+        return selector.sql + (" AND strpos(value, %(text)s) > 0" if text else "")
+
+    def _unexpired(self) -> str:
+        return "expires_at > clock()"
+
+    def _lock_scope(self, db: Connection, scope: str, *, shared: bool) -> None:
+        """Puts each write wholly before or wholly after a forget, so that none is missed by both."""
+        lock = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        db.execute(f"SELECT {lock}(hashtextextended(current_schema() || %s, 0))", [scope])
+
+    def _limit_lock_waits(self, db: Connection) -> None:
+        db.execute("SELECT set_config('lock_timeout', %s, true)", [f"{math.ceil(self.patience * 1000)}ms"])
+
+    def _withdraw(self, selector: Selector) -> tuple[int, str]:
+        """Puts the records out of new reads' reach. Returns the tombstone's epoch and type."""
+        with self.primary.transaction() as db:
+            self._limit_lock_waits(db)
+            self._lock_scope(db, selector.scope, shared=False)
+            if earlier := self._earlier_erasure(db, selector):
+                return earlier
+            [(epoch,)] = db.execute(
+                f"""WITH deleted AS (DELETE FROM records WHERE {selector.sql})
+                    INSERT INTO tombstones (type, scope, kind, name)
+                    VALUES ('erasing', %(scope)s, %(kind)s, %(name)s) RETURNING epoch""",
+                selector._asdict(),
+            )
+            return epoch, "erasing"
+
+    def _earlier_erasure(self, db: Connection, selector: Selector) -> tuple[int, str] | None:
+        return db.execute(
+            f"SELECT epoch, type FROM tombstones WHERE {_SELECTED} AND type <> 'evicted' AND NOT superseded",
+            selector._asdict(),
+        ).fetchone()
+
+    def _finish(self, selector: Selector, epoch: int, arrived: float) -> None:
+        """Every step may be repeated, by a retry or by another process."""
+        if reads := self._ledger.in_flight(selector, time.monotonic() - arrived):
+            self._record_disclosures(epoch, list(reads.values()))
+            self._await_reads(list(reads))
+        # Only now, since those reads may have refilled it.
+        self._purge_cache(selector)
+        self._commit(epoch)
+
+    def _record_disclosures(self, epoch: int, read_ids: list[str]) -> None:
+        self.primary.run(
+            """UPDATE tombstones
+               SET disclosures = ARRAY(SELECT DISTINCT unnest(disclosures || %(ids)s::text[]) ORDER BY 1)
+               WHERE epoch = %(epoch)s AND type = 'erasing'""",
+            {"epoch": epoch, "ids": read_ids},
+        )
+
+    def _await_reads(self, entries: list[UUID]) -> None:
+        self._wait(lambda: self._ledger.are_closed(entries))
+
+    def _purge_cache(self, selector: Selector) -> None:
+        self.cache.purge(selector)
+
+    def _commit(self, epoch: int) -> None:
+        """The tombstone becomes `erased` together with its audit entry, or not at all."""
+        with self.primary.transaction() as db:
+            self._limit_lock_waits(db)
+            db.execute(
+                """WITH erased AS (
+                       UPDATE tombstones SET type = 'erased' WHERE epoch = %s AND type = 'erasing'
+                       RETURNING *)
+                   INSERT INTO audit SELECT epoch, scope, kind, name, disclosures FROM erased""",
+                [epoch],
+            )
+
+    def _await_standby(self, epoch: int) -> None:
+        """A standby replays in order: once it has the tombstone, it has the delete and the audit entry."""
+        if standby := self.standby:
+            erased = "SELECT 1 FROM tombstones WHERE epoch = %(epoch)s AND type = 'erased'"
+            self._wait(lambda: standby.run(erased, {"epoch": epoch}))
+
+    def _receipt(self, epoch: int) -> Receipt:
+        [(disclosures,)] = self.primary.run(
+            "SELECT disclosures FROM tombstones WHERE epoch = %(epoch)s", {"epoch": epoch}
+        )
+        return {"id": f"erasure-{epoch}", "epoch": epoch, "disclosures": disclosures}
+
+    def _wait(self, done: Callable[[], object]) -> None:
+        started = time.monotonic()
+        while not done():
+            waited = time.monotonic() - started
+            if waited > self.patience:
+                raise TimeoutError
+            time.sleep(0.0005 + waited / 4)

@@ -1,0 +1,52 @@
+-- The one clock, in seconds. It sets every deadline and checks it.
+CREATE FUNCTION clock() RETURNS float8 STABLE LANGUAGE sql
+    AS 'SELECT extract(epoch FROM statement_timestamp())::float8';
+
+CREATE TABLE records (
+    scope      text COLLATE "C" NOT NULL,
+    key        text COLLATE "C" NOT NULL,
+    subject    text COLLATE "C",
+    value      text NOT NULL,
+    -- Random, because a counter would repeat itself after a failover that lost writes.
+    version    uuid NOT NULL DEFAULT gen_random_uuid(),
+    expires_at float8 NOT NULL,
+    touched_at float8,
+    PRIMARY KEY (scope, key)
+);
+CREATE INDEX ON records (scope, subject);
+CREATE INDEX ON records (expires_at);
+
+-- A row for each erasure and each eviction. `kind` and `name` are the selector.
+CREATE TABLE tombstones (
+    epoch       bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    type        text NOT NULL CHECK (type IN ('erasing', 'erased', 'evicted')),
+    scope       text COLLATE "C" NOT NULL,
+    kind        text NOT NULL CHECK (kind IN ('key', 'subject', 'scope')),
+    name        text COLLATE "C" NOT NULL,
+    disclosures text[] NOT NULL DEFAULT '{}',
+    -- A write came under this selector since, so the next forget is a new erasure.
+    superseded  boolean NOT NULL DEFAULT false,
+    at          timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON tombstones (scope, kind, name);
+
+CREATE TABLE audit (
+    epoch       bigint PRIMARY KEY,
+    scope       text COLLATE "C" NOT NULL,
+    kind        text NOT NULL,
+    name        text COLLATE "C" NOT NULL,
+    disclosures text[] NOT NULL,
+    at          timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON audit (scope);
+
+-- Reads between their last check and their flush, and those that lately were.
+CREATE TABLE ledger (
+    entry     uuid PRIMARY KEY,
+    node      text NOT NULL,
+    read_id   text NOT NULL,
+    scope     text COLLATE "C" NOT NULL,
+    key       text COLLATE "C",
+    closed_at timestamptz
+);
+CREATE INDEX ON ledger (scope, closed_at);
