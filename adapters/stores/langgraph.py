@@ -3,7 +3,6 @@
 import importlib
 import pickle
 import sqlite3
-import tempfile
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -17,7 +16,7 @@ from forgetcheck.adapters.embedding import DIMENSIONS, embed
 from forgetcheck.adapters.holds import HoldPoints
 from forgetcheck.adapters.interface import Reply
 from forgetcheck.adapters.residue import Needles, scan_files
-from forgetcheck.adapters.stores.support import OK, TOP_K, refusing
+from forgetcheck.adapters.stores.support import OK, TOP_K, refusing, scratch_folder
 from forgetcheck.spec.errors import AdapterBroke
 
 
@@ -159,7 +158,7 @@ class _Sqlite(OwnStore):
 
     def __init__(self, driver: ModuleType, ttl: TTLConfig | None, *, index: bool) -> None:
         self._driver, self._ttl = driver, ttl
-        self._folder = tempfile.TemporaryDirectory(prefix="forgetcheck-")
+        self._folder = scratch_folder()
         self._file = Path(self._folder.name, "store.db")
         # SQLite's CURRENT_TIMESTAMP counts whole seconds.
         super().__init__(index=index, resolution=1)

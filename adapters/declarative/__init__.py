@@ -1,0 +1,42 @@
+"""Targets written in YAML: a built-in with options, an HTTP API, or an MCP server."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from forgetcheck.adapters.builtin import load_built_in, needing_extra
+from forgetcheck.adapters.declarative.document import read_document
+from forgetcheck.adapters.declarative.schema import BuiltInWithOptions, HttpStore, McpStore
+from forgetcheck.adapters.interface import Adapter
+from forgetcheck.spec.errors import BadInput
+
+_KINDS: dict[str, Any] = {"target": BuiltInWithOptions, "http": HttpStore, "mcp": McpStore}
+
+
+def load_target(path: Path, options: Mapping[str, Any]) -> Callable[[], Adapter]:
+    """Checks the file, and gives what opens its target. `options` override the file's."""
+    try:
+        target = _parse(read_document(path))
+        if isinstance(target, BuiltInWithOptions):
+            return load_built_in(target.target, {**target.options, **options})
+        with needing_extra(path.name, "http" if isinstance(target, HttpStore) else "mcp"):
+            from forgetcheck.adapters.declarative.opening import prepare
+
+            return prepare(target, path, options)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+
+
+def _parse(document: Any) -> BuiltInWithOptions | HttpStore | McpStore:
+    kinds = [kind for kind in _KINDS if isinstance(document, dict) and kind in document]
+    if len(kinds) != 1:
+        raise BadInput("a target file needs exactly one of the fields `target`, `http` and `mcp`")
+    if document.get("forgetcheck", 1) != 1:
+        raise BadInput(f"this version of forgetcheck reads format 1, not {document['forgetcheck']!r}")
+    try:
+        target: BuiltInWithOptions | HttpStore | McpStore = msgspec.convert(document, _KINDS[kinds[0]])
+    except msgspec.ValidationError as error:
+        raise BadInput(str(error).replace("`$.", "`")) from None
+    return target

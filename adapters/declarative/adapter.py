@@ -1,0 +1,209 @@
+"""The adapter that a YAML file describes."""
+
+import math
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import msgspec
+
+from forgetcheck.adapters.declarative.answers import Answer, NoAnswer, Transport
+from forgetcheck.adapters.declarative.paging import read_all
+from forgetcheck.adapters.declarative.schema import Request, Store
+from forgetcheck.adapters.declarative.templates import Fields, Templates, fields_in
+from forgetcheck.adapters.interface import Reply
+from forgetcheck.adapters.stores.support import OK, REFUSED, unique_id
+from forgetcheck.spec.errors import ForgetcheckError
+
+_PENDING: Reply = {"status": "pending"}
+
+
+class DeclaredAdapter:
+    def __init__(self, store: Store[Any], transport: Transport, templates: Templates, config: Reply) -> None:
+        self._store, self._transport, self._templates, self._config = store, transport, templates, config
+        # Where the store assigns ids: those of each scope and key, and the writes whose id is not known.
+        self._ids: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
+        self._unanswered: Counter[tuple[str, str]] = Counter()
+        self._counting = threading.Lock()
+
+    def describe(self) -> Reply:
+        store = self._store
+        written = fields_in(store.write.templates())
+        assumed = ["scope"] if "uid" in written and "scope" not in written else []
+        return {
+            "name": store.name,
+            "version": store.version,
+            "config": self._config,
+            "paths": {name: _read_path(request) for name, request in store.read.items()},
+            "forget": list(store.forget),
+            "methods": [name for name in store.optional_requests() if name != "reset"]
+            + (["files"] if store.files else []),
+            "ttl": msgspec.to_builtins(self._ttl(written)),
+            "receipts": any(request.receipt for request in store.forget.values()),
+            "lag": store.lag,
+            "skew": store.skew,
+            "copies": store.copies,
+            "concurrent": store.concurrent,
+            "supplied": sorted({*store.supplied, *assumed}),
+            "disposable": False,
+        }
+
+    def write(self, scope: str, key: str, value: str, subject: str | None, ttl: float | None) -> Reply:
+        request = self._store.write
+        fields = _names(scope, key, subject) | {"value": value} | _deadline(ttl)
+        self._count_unanswered(scope, key, +1)
+        with self._hiding_secrets():
+            answer = self._transport.send(request, fields)
+            if answer.outcome == "pending" and not self._store.lag:
+                raise NoAnswer("the write was only queued (202); give it a `wait`, or declare `lag`")
+            stored = answer.outcome in ("ok", "pending")
+            if stored and request.stored:
+                stored = answer.first(request.stored) not in (None, False)
+            if stored and request.id:
+                self._keep_ids(scope, key, answer.find(request.id))
+        self._count_unanswered(scope, key, -1)
+        return OK if stored else REFUSED
+
+    def read(
+        self,
+        scope: str,
+        path: str,
+        key: str | None = None,
+        subject: str | None = None,
+        text: str | None = None,
+    ) -> Reply:
+        request = self._store.read[path]
+        with self._hiding_secrets():
+            asked = self._each_record(request, _names(scope, key, subject) | {"text": text})
+            results = [read_all(self._transport, request, fields) for fields in asked]
+        values = [value for _, found in results for value in found]
+        served = all(answer.outcome in ("ok", "absent") for answer, _ in results)
+        reply: dict[str, Any] = {"status": "ok" if served or values else "refused", "values": values}
+        if values and not served:
+            raise NoAnswer("only some of the key's records were served")
+        return reply | ({"miss": results[0][0].wording()[:1000]} if results and not values else {})
+
+    def forget(self, scope: str, key: str | None = None, subject: str | None = None) -> Reply:
+        request = self._store.forget["key" if key is not None else "scope" if subject is None else "subject"]
+        if key is not None and _by_id(request) and self._unanswered[scope, key]:
+            return _PENDING
+        with self._hiding_secrets():
+            answers = self._send_to_each(request, _names(scope, key, subject))
+            outcomes = {answer.outcome for answer in answers}
+            if "ok" not in outcomes and "pending" not in outcomes:
+                # A 404 promises nothing: it may as well mean that the request's path is wrong.
+                return REFUSED
+            if outcomes - {"ok", "absent"}:
+                return _PENDING
+            done = [answer for answer in answers if answer.outcome == "ok"]
+            return {"status": "ok", "receipt": done[-1].first(request.receipt)}
+
+    def touch(self, scope: str, key: str) -> Reply:
+        with self._hiding_secrets():
+            answers = self._send_to_each(self._store.optional_requests()["touch"], _names(scope, key, None))
+        return REFUSED if answers and all(answer.outcome == "refused" for answer in answers) else OK
+
+    def advance(self, seconds: float) -> None:
+        self._upkeep("advance", {"seconds": seconds})
+
+    def sweep(self) -> None:
+        self._upkeep("sweep", {})
+
+    def repair(self) -> None:
+        self._upkeep("repair", {})
+
+    def restart(self) -> None:
+        self._upkeep("restart", {})
+
+    def files(self) -> Reply:
+        return {"paths": self._store.files}
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def check_reachable(self) -> None:
+        """One read of a name that no one has, so that a dead server or a bad token is told at once."""
+        fields = _names(*[f"forgetcheck{unique_id('probe')[:8]}"] * 3) | {
+            "text": "probe",
+            "offset": 0,
+            "page": 1,
+        }
+        request = min(self._store.read.values(), key=_by_id)
+        with self._hiding_secrets():
+            self._transport.send(request, fields | {"id": fields["uid"]})
+
+    def _upkeep(self, name: str, fields: Fields) -> None:
+        with self._hiding_secrets():
+            answer = self._transport.send(self._store.optional_requests()[name], fields)
+            if answer.outcome != "ok":
+                raise NoAnswer(f"{name} was not done: {answer.wording()[:200]!r}")
+
+    def _ttl(self, written: set[str]) -> Any:
+        ttl = self._store.ttl
+        # Rounding a TTL up is the adapter's doing, and must not count against the store.
+        rounding = 1 if "ttl_whole" in written else 0.001 if "ttl_ms" in written else 0
+        return ttl and msgspec.structs.replace(ttl, resolution=ttl.resolution + rounding)
+
+    def _send_to_each(self, request: Request, fields: Fields) -> list[Answer]:
+        return [self._transport.send(request, each) for each in self._each_record(request, fields)]
+
+    def _each_record(self, request: Request, fields: Fields) -> list[Fields]:
+        if not _by_id(request):
+            return [fields]
+        return [{**fields, "id": id_} for id_ in self._ids[fields["scope"], fields["key"]]]
+
+    def _keep_ids(self, scope: str, key: str, ids: list[Any]) -> None:
+        if not ids:
+            raise NoAnswer(f"the reply to a write has nothing at {self._store.write.id}")
+        known = self._ids[scope, key]
+        known += [id_ for id_ in ids if id_ not in known]
+
+    def _count_unanswered(self, scope: str, key: str, change: int) -> None:
+        with self._counting:
+            self._unanswered[scope, key] += change
+
+    @contextmanager
+    def _hiding_secrets(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            kind = type(error) if isinstance(error, ForgetcheckError) else NoAnswer
+            raise kind(self._templates.hide(str(error))) from None
+
+
+class ResettableAdapter(DeclaredAdapter):
+    """For a file that has a `reset`."""
+
+    def reset(self) -> None:
+        self._upkeep("reset", {})
+        self._ids.clear()
+        self._unanswered.clear()
+
+
+def _by_id(request: Request) -> bool:
+    return "id" in fields_in(request.templates())
+
+
+def _read_path(request: Request) -> Reply:
+    scoped_by_adapter = bool({"id", "uid"} & fields_in(request.templates()))
+    return {"by": request.by, "complete": request.complete, "supplied": scoped_by_adapter}
+
+
+def _names(scope: str, key: str | None, subject: str | None) -> dict[str, Any]:
+    uid = None if key is None else unique_id(scope, key)
+    return {"scope": scope, "key": key, "subject": subject, "uid": uid}
+
+
+def _deadline(ttl: float | None) -> dict[str, Any]:
+    if ttl is None:
+        return {}
+    expires_at = (datetime.now(UTC) + timedelta(seconds=ttl)).isoformat()
+    return {
+        "ttl": ttl,
+        "ttl_whole": math.ceil(ttl),
+        "ttl_ms": math.ceil(ttl * 1000),
+        "expires_at": expires_at,
+    }

@@ -1,0 +1,61 @@
+"""An MCP server that keeps notes. With `--http` it serves a loopback port, and prints its number."""
+
+import os
+import socket
+import sys
+
+import uvicorn
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+
+server = MCPServer("notes", log_level="CRITICAL")
+notes = {}
+
+
+@server.tool()
+def remember(user: str, title: str, text: str) -> str:
+    if not title:
+        raise ToolError("invalid title")
+    notes[user, title] = text
+    return "saved"
+
+
+@server.tool()
+def recall(user: str, title: str) -> str:
+    if title == "broken":
+        raise ToolError(f"the database rejected {os.environ['NOTES_KEY']}")
+    if (user, title) not in notes:
+        raise ToolError("no such note")
+    return notes[user, title]
+
+
+@server.tool()
+def browse(user: str, start: int = 0) -> dict[str, object]:
+    texts = [text for (owner, _), text in notes.items() if owner == user]
+    return {"texts": texts[start : start + 2], "next": start + 2 if len(texts) > start + 2 else None}
+
+
+@server.tool()
+def erase(user: str, title: str) -> str:
+    notes.pop((user, title), None)
+    return "erased"
+
+
+def serve_http():
+    app = server.streamable_http_app()
+    expected = (b"authorization", f"Bearer {os.environ['NOTES_KEY']}".encode())
+
+    async def guarded(scope, receive, send):
+        if scope["type"] != "http" or expected in scope["headers"]:
+            await app(scope, receive, send)
+        else:
+            await send({"type": "http.response.start", "status": 401})
+            await send({"type": "http.response.body"})
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    print(listener.getsockname()[1], flush=True)
+    uvicorn.Server(uvicorn.Config(guarded, log_level="critical")).run([listener])
+
+
+if __name__ == "__main__":
+    serve_http() if "--http" in sys.argv else server.run()
