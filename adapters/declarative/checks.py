@@ -67,7 +67,7 @@ def _fields_for(store: Store[Any], place: str, request: Request) -> tuple[list[s
         raise BadInput("needs `by`: key, subject, scope or text")
     # Without its scope or its selector, a forget would take other people's records.
     scope = {"scope", "uid", "id"} if by == "key" else {"scope"}
-    paging = {request.paging.by} & {"cursor", "offset", "page"} if request.paging else set()
+    paging = {str(request.paging.by)} & {"cursor", "offset", "page"} if request.paging else set()
     return [scope, _SELECTORS[by], paging], set()
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import chromadb
+from chromadb.config import Settings
 
 from forgetcheck.adapters.embedding import embed
 from forgetcheck.adapters.interface import Reply
@@ -81,7 +82,7 @@ class Chroma:
         self._folder.cleanup()
 
     def _open(self) -> None:
-        settings = chromadb.Settings(anonymized_telemetry=False)
+        settings = Settings(anonymized_telemetry=False)
         self._client: Any = chromadb.PersistentClient(self._data, settings)
         self._collection = self._client.get_or_create_collection(_COLLECTION, embedding_function=None)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from langgraph.store.base import BaseStore, InvalidNamespaceError, SearchItem, TTLConfig
 from langgraph.store.memory import InMemoryStore
@@ -140,7 +140,7 @@ class _InMemory(OwnStore):
 
     def scan(self, values: list[str]) -> Reply:
         needles = Needles(values, embed)
-        tables = {"items": self.store._data, "vectors": self.store._vectors}
+        tables: dict[str, dict[Any, Any]] = {"items": self.store._data, "vectors": self.store._vectors}
         return {
             "entries": [
                 remnant.entry(name, live=True)
@@ -164,14 +164,14 @@ class _Sqlite(OwnStore):
         super().__init__(index=index, resolution=1)
 
     def open(self) -> BaseStore:
-        from langgraph.store.sqlite import SqliteStore
+        from langgraph.store.sqlite import SqliteStore  # type: ignore[import-untyped]
 
         # The same connection as `SqliteStore.from_conn_string` makes.
         connection = self._driver.connect(str(self._file), check_same_thread=False, isolation_level=None)
         self._secure_delete = bool(connection.execute("PRAGMA secure_delete").fetchone()[0])
         store = SqliteStore(connection, index=self.index, ttl=self._ttl)
         store.setup()
-        return store
+        return cast(BaseStore, store)
 
     def describe(self) -> Reply:
         described = super().describe()

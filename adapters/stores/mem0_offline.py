@@ -1,5 +1,6 @@
 """Runs mem0 with no network: local Qdrant, stand-ins for its embedder and model, and a driven clock."""
 
+import atexit
 import importlib
 import json
 import logging
@@ -16,7 +17,10 @@ from unittest.mock import patch
 from forgetcheck.adapters.embedding import DIMENSIONS, embed
 from forgetcheck.adapters.stores.support import scratch_folder
 
-with scratch_folder() as _home, patch.dict(os.environ, MEM0_TELEMETRY="False", MEM0_DIR=_home):
+# mem0 reads both variables, and writes to that folder, when it is imported.
+_HOME = scratch_folder()
+atexit.register(_HOME.cleanup)
+with patch.dict(os.environ, MEM0_TELEMETRY="False", MEM0_DIR=_HOME.name):
     _main: Any = importlib.import_module("mem0.memory.main")
 logging.getLogger("mem0").addHandler(logging.NullHandler())
 
