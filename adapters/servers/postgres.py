@@ -42,7 +42,7 @@ def find_postgres() -> Path:
     packaged.sort(
         key=lambda folder: [int(number) for number in re.findall(r"\d+", str(folder))], reverse=True
     )
-    for folder in (*os.get_exec_path(), *packaged):
+    for folder in (*map(Path, os.get_exec_path()), *packaged):
         if program := shutil.which("postgres", path=folder):
             return Path(program).resolve().parent
     raise AdapterBroke(

@@ -29,13 +29,7 @@ class PostgresRig(Rig):
     server: ThrowawayPostgres | None
 
     def __init__(
-        self,
-        tables: str,
-        url: str | None = None,
-        standby_url: str | None = None,
-        *,
-        clock: str = "driven",
-        fsync: bool = False,
+        self, tables: str, url: str | None = None, standby_url: str | None = None, *, clock: str = "driven"
     ) -> None:
         """`tables` is the SQL that creates the store's tables."""
         super().__init__(url, standby_url, clock)
@@ -45,7 +39,7 @@ class PostgresRig(Rig):
         self._connections: list[Connection] = []
         with self._cleanup as cleanup:
             if url is None:
-                self.server = cleanup.enter_context(ThrowawayPostgres(standby=True, fsync=fsync))
+                self.server = cleanup.enter_context(ThrowawayPostgres(standby=True))
             cleanup.callback(self._disconnect)
             self._connect()
             self.version = str(self.primary.info.parameter_status("server_version")).split()[0]
@@ -184,7 +178,7 @@ def _address(db: Connection) -> Address:
 
 def _through(url: str, db: Connection, gate: Gate) -> str:
     # The password is passed on since a password file is matched by port. `host` stays, for TLS to check.
-    settings = {"password": db.info.password, "host": db.info.host, "port": db.info.port, "hostaddr": ""}
+    direct = make_conninfo(url, password=db.info.password, host=db.info.host, port=db.info.port)
     if isinstance(gate.address, Path):
-        return make_conninfo(url, **settings | {"host": str(gate.address.parent)})
-    return make_conninfo(url, **settings | {"hostaddr": gate.address[0], "port": gate.port})
+        return make_conninfo(direct, host=str(gate.address.parent), hostaddr="")
+    return make_conninfo(direct, hostaddr=gate.address[0], port=gate.port)

@@ -24,6 +24,7 @@ masterauth {password}
 save 3600 1
 hz 500
 repl-diskless-sync no
+repl-diskless-load swapdb
 repl-timeout 86400
 """
 NO_RETRY = Retry(NoBackoff(), 0)
@@ -94,7 +95,7 @@ class ThrowawayRedis:
         self._primary.stop(signal.SIGKILL)
         self._primary, self._replica = self._replica, self._primary
         with self._client(self._primary) as promoted:
-            promoted.execute_command("REPLICAOF", "NO", "ONE")  # type: ignore[no-untyped-call]
+            promoted.execute_command("REPLICAOF", "NO", "ONE")
         self._replica.snapshot.unlink(missing_ok=True)
         self.link.upstream = LOOPBACK, self._primary.port
         self.link.resume()

@@ -90,7 +90,7 @@ class RedisRig(Rig):
         """The client's own messages may quote a piece of the password, so they are not shown."""
         try:
             self._clients.append(client := _client(url))
-            info = cast(dict[str, Any], client.info())
+            info = client.info()
         except (ValueError, TypeError):
             raise BadInput(f"the option {option} is not a Redis URL, such as redis://HOST:6379/0") from None
         except redis.RedisError as error:
@@ -141,7 +141,7 @@ def _address(url: str) -> Address:
 
 
 def _client(url: str, via: Address | None = None) -> redis.Redis:
-    settings = {"socket_connect_timeout": CONNECT_SECONDS} | _settings(url)
+    settings: dict[str, Any] = {"socket_connect_timeout": CONNECT_SECONDS} | _settings(url)
     if via is not None:
         settings |= {"path": str(via)} if isinstance(via, Path) else {"host": via[0], "port": via[1]}
         # A held reply must not time out.

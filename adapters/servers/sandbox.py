@@ -19,6 +19,20 @@ PATIENCE_SECONDS = 60
 Process = subprocess.Popen[bytes]
 Command = Sequence[str | Path]
 
+# The keeper outlives this process, however that ends, and leads the process group that the servers join.
+# Its input is a pipe from here. In place of its error output it has the reading end of a second pipe,
+# which every server holds open, and which therefore closes when the last of them is gone.
+_KEEPER = """
+trap '' HUP INT QUIT TERM
+finish() { rm -rf -- "$1"; kill -s KILL 0; }
+read -r line
+kill -s INT 0
+{ sleep 3; kill -s QUIT 0; sleep 3; finish "$1"; } &
+cat <&2
+finish "$1"
+"""
+_INHERITED_VARIABLES = ("PATH", "LD_LIBRARY_PATH")
+
 
 def wait_until(condition: Callable[[], object], what: str) -> None:
     started = time.monotonic()
@@ -44,11 +58,10 @@ class Sandbox:
         self.folder = Path(tempfile.mkdtemp(prefix="forgetcheck-server-"))
         watched, self._alive = os.pipe()
         self._keeper = subprocess.Popen(
-            [sys.executable, "-I", "-S", Path(__file__).with_name("keeper.py"), self.folder, str(watched)],
+            ["/bin/sh", "-c", _KEEPER, "forgetcheck-keeper", self.folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            pass_fds=[watched],
+            stderr=watched,
             process_group=0,  # Out of Ctrl-C's reach, so that the servers are stopped in order.
         )
         os.close(watched)
@@ -94,6 +107,7 @@ class Sandbox:
 
     def _spawn(self, command: Command, env: Mapping[str, str] | None) -> Process:
         user = self._user
+        inherited = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
         self._log.truncate(0)
         try:
             process = subprocess.Popen(
@@ -102,7 +116,7 @@ class Sandbox:
                 stdout=self._log,
                 stderr=self._log,
                 cwd=self.folder,
-                env={"PATH": os.defpath, "LC_ALL": "C", **(env or {})},
+                env={**inherited, "LC_ALL": "C", **(env or {})},
                 pass_fds=[self._alive],
                 process_group=self._keeper.pid,
                 user=user.pw_uid if user else None,
@@ -129,8 +143,8 @@ class Sandbox:
 
     def _dismiss_keeper(self) -> None:
         os.close(self._alive)
-        # A byte as well as the pipe's end, which a forked copy of this process may hold open.
-        self._keeper.communicate(b".")
+        # A line as well as the pipe's end, which a forked copy of this process may hold open.
+        self._keeper.communicate(b"\n")
         for process in self._processes:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(1)

@@ -1,0 +1,30 @@
+"""Skips, with the install command, for tests that need a server."""
+
+import importlib
+
+import pytest
+
+from forgetcheck.spec.errors import AdapterBroke
+
+SERVER_OF = {"postgres-reference": "postgres", "postgres-naive": "postgres", "redis-replica": "redis"}
+
+
+def need(server):
+    """`server` is postgres or redis. Returns its module in `forgetcheck.adapters.servers`."""
+    client = "psycopg" if server == "postgres" else "redis"
+    pytest.importorskip(client, reason=f"{client} is not installed: run `pip install '.[{server}]'`")
+    module = importlib.import_module(f"forgetcheck.adapters.servers.{server}")
+    try:
+        getattr(module, f"find_{server}")()
+    except AdapterBroke as missing:
+        pytest.skip(str(missing))
+    return module
+
+
+def throwaway(server):
+    module = need(server)
+    return module.ThrowawayPostgres(standby=True) if server == "postgres" else module.ThrowawayRedis()
+
+
+def replica_url(server):
+    return server.standby_url if hasattr(server, "standby_url") else server.replica_url
