@@ -8,6 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from itertools import chain
 from typing import Any, cast
 
@@ -15,6 +16,7 @@ from forgetcheck.spec.errors import BadInput
 from forgetcheck.traces.rows import BadRow, NotJson, Row, decode, located
 
 MAX_LINE = 16 << 20
+SMALL_FILE = 256 << 10
 _BLOCK = 256 << 10
 
 
@@ -33,10 +35,18 @@ class LogFile:
         self._blocks = self._read()
         self._head: list[bytes] = []
 
+    @cached_property
+    def _size(self) -> int:
+        """0 for a pipe."""
+        return os.fstat(self._stream.fileno()).st_size if self._stream.seekable() else 0
+
+    @property
+    def is_small(self) -> bool:
+        return 0 < self._size < SMALL_FILE
+
     @property
     def share_read(self) -> float | None:
-        size = os.fstat(self._stream.fileno()).st_size if self._stream.seekable() else 0
-        return self._stream.tell() / size if size else None
+        return self._stream.tell() / self._size if self._size else None
 
     def first_line(self) -> bytes:
         """The first that is not blank. It is still there to be read."""

@@ -102,6 +102,17 @@ def as_text(raw: Any) -> str:
     return raw if isinstance(raw, str) else json.dumps(raw, separators=(",", ":"), ensure_ascii=False)
 
 
+def canonical(value: Any) -> str:
+    """Databases reorder an object's keys, which does not make it another value."""
+    return as_text(_sorted(value))
+
+
+def _sorted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _sorted(value[name]) for name in sorted(value)}
+    return list(map(_sorted, value)) if isinstance(value, list) else value
+
+
 def _one_of(words: tuple[str, ...], wanted: str) -> Callable[[Any], str]:
     def parse(raw: Any) -> str:
         if (word := as_text(raw).strip().lower()) not in words:

@@ -13,7 +13,17 @@ import yaml
 
 from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.errors import BadInput
-from forgetcheck.traces.rows import FIELDS, OBSERVER_TIMES, OPS, STATUSES, STORE_TIMES, BadRow, Row, as_text
+from forgetcheck.traces.rows import (
+    FIELDS,
+    OBSERVER_TIMES,
+    OPS,
+    STATUSES,
+    STORE_TIMES,
+    BadRow,
+    Row,
+    as_text,
+    canonical,
+)
 from forgetcheck.traces.times import TICKS, instant, number, ticks
 
 MAPPING_FORMAT = 1
@@ -62,6 +72,7 @@ class Mapping:
         self._complete = set(map(_word, _listed(document.complete)))
         self._units = {name: Decimal(_SECONDS[unit]) for name, unit in _set_units(document.units)}
         self._zone = _zone(document.zone)
+        self.changes_rows = document != _Document(store=document.store)
         self.unseen = set(self.sources)
 
     def apply(self, raw: Row) -> Row | None:
@@ -81,7 +92,9 @@ class Mapping:
         if row["op"] == "ignore":
             return None
         if row["op"] not in OPS:
-            raise BadRow("its kind of operation is not under `ops` in the mapping; list it, or ignore it there")
+            raise BadRow(
+                "its kind of operation is not under `ops` in the mapping; list it, or ignore it there"
+            )
         if "status" in row:
             row["status"] = self._statuses.get(_word(row["status"]), _word(row["status"]))
             if row["status"] not in STATUSES:
@@ -98,7 +111,9 @@ class Mapping:
         if word in self._complete:
             row.setdefault("complete", True)
         if "values" in row or "values" in self.sources:
-            row["values"] = [canonical(value) for value in _listed(row.get("values", [])) if value is not None]
+            row["values"] = [
+                canonical(value) for value in _listed(row.get("values", [])) if value is not None
+            ]
 
     def _convert_times(self, row: Row) -> None:
         name = ""
@@ -140,17 +155,6 @@ def load_mapping(path: str | os.PathLike[str]) -> Mapping:
         raise BadInput(f"{path}: nested too deeply") from None
     except ValueError as error:
         raise BadInput(f"{path}: {error}") from None
-
-
-def canonical(value: Any) -> str:
-    """Databases reorder an object's keys, which does not make it another value."""
-    return as_text(_sorted(value))
-
-
-def _sorted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _sorted(value[name]) for name in sorted(value)}
-    return list(map(_sorted, value)) if isinstance(value, list) else value
 
 
 def _follow(raw: Any, path: str) -> Any:

@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
+from hashlib import sha256
 from typing import Any
 
 import msgspec
 
-from forgetcheck.traces.inputs.mapping import canonical
-from forgetcheck.traces.rows import BadRow, NotJson, Row, as_text, decode
+from forgetcheck.traces.rows import BadRow, NotJson, Row, as_text, canonical, decode
 from forgetcheck.traces.times import instant
 
 # Starts the value of a record whose content was not captured. Such a record is judged by its id.
 NO_CONTENT = "\x01"
 
-OTHER_SPANS = "spans that are not memory operations were left out"
-NAMELESS_WRITES = "write spans name no record, so the log was judged as --partial"
-VAGUE_DELETES = "delete_memory spans name no record, so they were taken to promise nothing"
-BROKEN_RECORDS = "spans have gen_ai.memory.records that is cut short or not a list of records; it was not used"
+OTHER_SPANS = "spans left out, as they are not memory operations"
+NAMELESS_WRITES = "write spans that name no record, for which the log was judged as --partial"
+VAGUE_DELETES = "delete_memory spans that name no record, and so promise nothing"
+BROKEN_RECORDS = "spans whose gen_ai.memory.records is cut short or malformed, and was not used"
 
 _OPS = {
     "create_memory": "write",
@@ -66,7 +66,9 @@ def otlp_rows(raw: Row, tally: Counter[str]) -> Iterator[Row]:
         raise BadRow(f"not OTLP/JSON: {error}") from None
     for span in (span for resource in resources for scope in resource.scope_spans for span in scope.spans):
         try:
-            attributes = {a.key: _plain(a.value) for a in span.attributes if a.key.startswith(("gen_ai", "error"))}
+            attributes = {
+                a.key: _plain(a.value) for a in span.attributes if a.key.startswith(("gen_ai", "error"))
+            }
         except (AttributeError, KeyError, TypeError):
             raise BadRow("not OTLP/JSON: a span has a malformed attribute") from None
         if (name := as_text(attributes.get("gen_ai.operation.name"))) in _OPS:
@@ -90,7 +92,9 @@ def _span_rows(name: str, span: _Span, attributes: Row, tally: Counter[str]) -> 
     named = attributes.get("gen_ai.memory.record.id")
     if row["op"] == "read":
         row |= {"path": name, "complete": False}
-        yield from (row | {"key": key, "values": [_value(scope, key, content)]} for key, content in records or [])
+        yield from (
+            row | {"key": key, "values": [_value(scope, key, content)]} for key, content in records or []
+        )
         if not records:
             yield row | {"values": records}
         return
@@ -121,7 +125,9 @@ def _records(attributes: Row, tally: Counter[str]) -> list[tuple[str | None, Any
     except (NotJson, AttributeError, TypeError):
         tally[BROKEN_RECORDS] += 1
         return None
-    return [(None if key is None else as_text(key), text) for key, text in pairs if (key, text) != (None, None)]
+    return [
+        (None if key is None else as_text(key), text) for key, text in pairs if (key, text) != (None, None)
+    ]
 
 
 def _unquoted(raw: Any) -> Any:
@@ -130,7 +136,11 @@ def _unquoted(raw: Any) -> Any:
 
 
 def _value(scope: str, key: str | None, content: Any) -> str:
-    return NO_CONTENT + as_text([scope, key]) if content is None else canonical(content)
+    return (
+        NO_CONTENT + sha256(ascii((scope, key)).encode()).hexdigest()
+        if content is None
+        else canonical(content)
+    )
 
 
 def _time(nanoseconds: int | str | None) -> float | Decimal | None:

@@ -14,7 +14,9 @@ _DECIMAL_COMMA = re.compile(r"-?\d+,\d+([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
-def csv_rows(log: LogFile, first_line: bytes, sources: Mapping[str, Sequence[str]]) -> Iterator[tuple[int, Row]]:
+def csv_rows(
+    log: LogFile, first_line: bytes, sources: Mapping[str, Sequence[str]]
+) -> Iterator[tuple[int, Row]]:
     """Each row with the line where it starts. `sources` gives a mapping's columns for each field."""
     delimiter = max(",;\t|", key=lambda mark: first_line.count(mark.encode()))
     records = _records(log, delimiter)

@@ -1,0 +1,209 @@
+"""Records what a live store is asked and answers, as a log for `forgetcheck audit`."""
+
+import hmac
+import inspect
+import json
+import os
+import secrets
+import threading
+import time
+import warnings
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+
+from forgetcheck.spec.errors import BadInput, ForgetcheckError
+from forgetcheck.spec.operations import DATA_OPS
+from forgetcheck.traces.rows import TRACE_FORMAT, Row
+
+if TYPE_CHECKING:
+    from langgraph.store.base import BaseStore
+
+KEY_VARIABLE = "FORGETCHECK_RECORDER_KEY"
+_SHORTEST_KEY = 16
+_AS_GIVEN = ("id", "scope", "path", "key", "subject", "complete", "ttl", "status")
+_DECLARED = ("name", "version", "paths", "forget", "ttl", "receipts", "lag", "skew")
+
+Store = TypeVar("Store")
+
+
+class Recorder:
+    """Appends one row to `path` for each operation. Threads, tasks and processes may share the file.
+
+    Values are written as digests under `key`, which defaults to $FORGETCHECK_RECORDER_KEY, or else is
+    random. Recordings can be audited together only if they share a key.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, key: str | bytes | None = None) -> None:
+        key = os.environ.get(KEY_VARIABLE) or secrets.token_bytes(32) if key is None else key
+        self._key = key.encode() if isinstance(key, str) else key
+        if len(self._key) < _SHORTEST_KEY:
+            raise BadInput(f"the recorder's key must have at least {_SHORTEST_KEY} bytes")
+        try:
+            self._file: int | None = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        except OSError as error:
+            raise BadInput(f"cannot write {path}: {error.strerror}") from None
+        self._path = path
+        self._lock = threading.RLock()
+        self._running: dict[int, tuple[Row, int]] = {}
+        self._lost = 0
+        # A wall clock that is set back would reorder the history.
+        self._epoch = time.time_ns() - time.monotonic_ns()
+
+    def wrap(self, adapter: Store) -> Store:
+        """The same adapter, with its plain or async `write`, `read`, `forget` and `touch` recorded."""
+        return cast(Store, _RecordedAdapter(adapter, self))
+
+    def wrap_langgraph(
+        self, store: "BaseStore", *, subject: Callable[[tuple[str, ...], str], str | None] | None = None
+    ) -> "BaseStore":
+        """A `BaseStore` to use in place of `store`. `subject(namespace, key)` says whom an item is about."""
+        from forgetcheck.adapters.recorded_langgraph import RecordedStore
+
+        return RecordedStore(store, self, subject)
+
+    def declare(self, **declaration: Any) -> None:
+        """Writes a header, such as `declare(ttl={"resolution": 1, "sliding": True})`."""
+        self._append({"forgetcheck": TRACE_FORMAT} | {k: v for k, v in declaration.items() if k in _DECLARED})
+
+    @contextmanager
+    def operation(self, op: str, **request: Any) -> Iterator[dict[str, Any]]:
+        """Records the call made inside the block. Set `values`, `status` or `receipt` on what it yields.
+
+        A read that rightly spans scopes sets `values_by_scope`. An exception makes the outcome `unknown`.
+        """
+        row = {"op": op, **request}
+        call = self._now()
+        with self._lock:
+            self._running[id(row)] = row, call
+        returned = None
+        try:
+            yield row
+            returned = self._now()
+        finally:
+            with self._lock:
+                if self._running.pop(id(row), None) or self._file is None:
+                    self._record(row, call, returned)
+
+    def close(self) -> None:
+        """Operations that are still running are recorded as `unknown`. Raises if any row was lost."""
+        with self._lock:
+            if self._file is None:
+                return
+            while self._running:
+                self._record(*self._running.popitem()[1], returned=None)
+            os.close(self._file)
+            self._file = None
+        if self._lost:
+            raise ForgetcheckError(
+                f"{self._lost} rows are missing from {self._path}; audit it with --partial"
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _now(self) -> int:
+        return self._epoch + time.monotonic_ns()
+
+    def _record(self, given: Row, call: int, returned: int | None) -> None:
+        if by_scope := given.pop("values_by_scope", None):
+            for scope, values in by_scope.items():
+                self._record(given | {"scope": scope, "values": values}, call, returned)
+            return
+        row = {"op": given["op"]} | {name: given[name] for name in _AS_GIVEN if given.get(name) is not None}
+        row |= {"call": call, "return": returned}
+        if returned is None:
+            row["status"] = "unknown"
+        if given.get("text") is not None:
+            # Nobody can tell from digests which values a search should have matched.
+            row |= {"text": self._digest(given["text"]), "complete": False}
+        if "value" in given:
+            row["value"] = self._digest(given["value"])
+        if given.get("values") is not None:
+            row["values"] = [self._digest(value) for value in given["values"]]
+        if receipt := given.get("receipt"):
+            parts = receipt if isinstance(receipt, Mapping) else {}
+            kept = {name: parts[name] for name in ("id", "epoch", "disclosures") if name in parts}
+            row["receipt"] = kept if kept == receipt else kept | {"digest": self._digest(receipt)}
+        self._append(row)
+
+    def _digest(self, value: Any) -> str:
+        try:
+            # Through JSON and back, as the value goes through the store: tuples and key order do not count.
+            text = json.dumps(json.loads(json.dumps(value, default=str)), sort_keys=True)
+        except (TypeError, ValueError):
+            text = ascii(value)
+        return hmac.digest(self._key, text.encode(), "sha256")[:16].hex()
+
+    def _append(self, row: Row) -> None:
+        """One write of a whole line. A full disk must not break the application that is being recorded."""
+        line = json.dumps(row, separators=(",", ":"), default=str).encode() + b"\n"
+        with self._lock:
+            try:
+                if self._file is not None and os.write(self._file, line) == len(line):
+                    return
+            except OSError:
+                pass
+            self._lost += 1
+            if self._lost == 1:
+                warnings.warn(f"forgetcheck cannot write to {self._path}; rows are missing", stacklevel=2)
+
+
+class _RecordedAdapter:
+    def __init__(self, adapter: Any, recorder: Recorder) -> None:
+        self._adapter = adapter
+        self._recorder = recorder
+        self._paths: Mapping[str, Mapping[str, Any]] = {}
+        self._describe = getattr(adapter, "describe", None)
+        if self._describe and not inspect.iscoroutinefunction(self._describe):
+            self._declare(self._describe())
+        for op in DATA_OPS:
+            if method := getattr(adapter, op, None):
+                setattr(self, op, self._recorded(op, method))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._adapter, name)
+
+    def _declare(self, description: Mapping[str, Any]) -> None:
+        self._describe = None
+        self._paths = description.get("paths", {})
+        self._recorder.declare(**description)
+
+    def _recorded(self, op: str, method: Callable[..., Any]) -> Callable[..., Any]:
+        signature = inspect.signature(method)
+
+        def begin(args: tuple[Any, ...], kwargs: Row, stack: ExitStack) -> Row:
+            request = {**signature.bind(*args, **kwargs).arguments, **kwargs}
+            request.setdefault("complete", self._paths.get(request.get("path", ""), {}).get("complete"))
+            return stack.enter_context(self._recorder.operation(op, **request))
+
+        async def finish(reply: Awaitable[Any], row: Row, stack: ExitStack) -> Any:
+            with stack:
+                return _noted(await reply, row)
+
+        @wraps(method)
+        def plain(*args: Any, **kwargs: Any) -> Any:
+            with ExitStack() as stack:
+                row = begin(args, kwargs, stack)
+                reply = method(*args, **kwargs)
+                return (
+                    finish(reply, row, stack.pop_all()) if inspect.isawaitable(reply) else _noted(reply, row)
+                )
+
+        @wraps(method)
+        async def awaited(*args: Any, **kwargs: Any) -> Any:
+            if self._describe:
+                self._declare(await self._describe())
+            return await plain(*args, **kwargs)
+
+        return awaited if inspect.iscoroutinefunction(method) else plain
+
+
+def _noted(reply: Any, row: Row) -> Any:
+    if isinstance(reply, Mapping):
+        row.update({name: reply[name] for name in ("status", "values", "receipt") if name in reply})
+    return reply

@@ -1,0 +1,41 @@
+"""One person's erasure report, as plain text."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from forgetcheck.reports.wording import counted, printable
+
+
+def render_erasure_report(report: Mapping[str, Any]) -> str:
+    requests = report["requests"]
+    lines = [
+        f"Erasure report for subject {report['subject']!r}",
+        f"The log holds {counted(report['writes'], 'write')} about this subject, "
+        f"and {counted(len(requests), 'erasure request')}.",
+    ]
+    for number, request in enumerate(requests, 1):
+        lines += ["", *_request(number, request)]
+    return "\n".join(map(printable, lines)) + "\n"
+
+
+def _request(number: int, request: Mapping[str, Any]) -> Iterator[str]:
+    what = {"key": f"key {request['key']!r} in", "subject": "the subject in", "scope": "all of"}[
+        request["by"]
+    ]
+    yield f"{number}. Forget {what} scope {request['scope']!r} ({_place(request)})"
+    yield f"   Requested:   {request['call']}"
+    answered = f" at {request['return']}" if request["return"] else ""
+    promise = "" if request["status"] == "ok" else ", which does not confirm an erasure"
+    yield f"   Answer:      {request['status']}{answered}{promise}"
+    yield f"   Receipt:     {json.dumps(request['receipt']) if request['receipt'] else 'none in the log'}"
+    if request["status"] == "ok":
+        leaks = sum(read["rule"] == "erasure" for read in request["served"])
+        yield f"   Later reads: {request['later_reads']:,}, of which {leaks:,} returned what this request erased"
+    for read in request["served"]:
+        names = "".join(f", {name} {read[name]!r}" for name in ("id", "path") if read[name] is not None)
+        yield f"     SERVED at {read['call']}{names}; breaks {read['rule']} ({_place(read)})"
+
+
+def _place(entry: Mapping[str, Any]) -> str:
+    return f"{entry['file']}:{entry['line']}"

@@ -1,0 +1,110 @@
+"""The queries must accuse exactly the operations that the judge accuses."""
+
+import random
+from collections import defaultdict
+
+import msgspec
+import pytest
+from audit.histories import as_operations, many_histories, random_store, save
+
+from forgetcheck.model.judge import judge
+from forgetcheck.traces import logfile
+from forgetcheck.traces.audit import cases, chunks, columnar
+from forgetcheck.traces.audit.engine import audit_logs
+from forgetcheck.traces.audit.options import Options
+from forgetcheck.traces.times import ticks
+
+SERVED = {"erasure", "resurrection", "expiry", "isolation"}
+EVIDENCE = {"receipt", "flush", "audit", "tombstone"}
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    """Several chunks, partitions and batches, as in a large log."""
+    monkeypatch.setattr(logfile, "SMALL_FILE", 0)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 200_000)
+    monkeypatch.setattr(columnar, "BYTES_PER_ROW", 400_000)
+    monkeypatch.setattr(cases, "ROWS_PER_BATCH", 1000)
+
+
+def widened(operations, slack):
+    for operation in operations:
+        for name, sign in (
+            ("call", -1),
+            ("returned", 1),
+            ("flush", -1),
+            ("commit", 1),
+            ("audit_durable", -1),
+        ):
+            if (time := getattr(operation, name)) is not None:
+                setattr(operation, name, round(time + sign * slack, 9))
+    return operations
+
+
+def compare(tmp_path, rows, store, *, slack=0, **modes):
+    """Returns the rules that were broken, so that a test can show that it met them."""
+    log = save(tmp_path / "log.jsonl", [{"forgetcheck": 1, **msgspec.to_builtins(store)}, *rows])
+    result = audit_logs([log], Options(slack=ticks(float(slack)) or None, most_findings=100_000, **modes))
+    judgement = judge(widened(as_operations(rows, 2), slack), store, **modes)
+    expected = defaultdict(set)
+    for violation in judgement.violations:
+        if not (slack and violation.rule == "disclosures"):
+            expected[violation.rule].add(violation.offender.line)
+    for rule, verdict in result.rules.items():
+        assert {finding.line for finding in verdict.findings} == expected[rule], rule
+        assert verdict.count == len(expected[rule]), rule
+    assert result.run["cannot_tell"] == len(judgement.doubts)
+    assert not [note for note in result.notes if "overruled" in note]
+    return {rule for rule, lines in expected.items() if lines}
+
+
+@pytest.mark.parametrize(
+    ("seed", "kinds", "modes", "met"),
+    [
+        (1, {}, {}, SERVED),
+        (2, {"unit": 0.1}, {"complete": True}, SERVED | {"retention"}),
+        (3, {"unit": 1 / 512}, {"complete": True}, {"erasure", "retention"}),
+        (4, {"evidence": True}, {}, SERVED | EVIDENCE | {"disclosures"}),
+        (5, {"evidence": True, "unit": 0.1}, {"complete": True}, SERVED | EVIDENCE),
+        (6, {"evidence": True}, {"partial": True}, {"receipt", "audit", "tombstone"}),
+        (7, {"evidence": True}, {"slack": 0.5, "complete": True}, SERVED | {"receipt", "retention"}),
+        (8, {"clocks": True}, {"complete": True}, SERVED | {"retention"}),
+        (9, {"clocks": True, "evidence": True}, {"partial": True}, {"audit"}),
+    ],
+)
+def test_audit_equals_the_judge(tmp_path, seed, kinds, modes, met):
+    rows = many_histories(seed, 300, **kinds)
+    assert compare(tmp_path, rows, random_store(random.Random(seed)), **modes) >= met
+
+
+@pytest.mark.parametrize("clocks", [False, True])
+def test_with_a_sliding_ttl(tmp_path, clocks):
+    store = random_store(random.Random(1), sliding=True)
+    assert "expiry" in compare(tmp_path, many_histories(10, 300, clocks=clocks), store, complete=True)
+
+
+def test_with_keyless_writes_searches_and_silent_reads(tmp_path):
+    rng = random.Random(11)
+    rows = many_histories(11, 300)
+    for row in rng.sample(rows, len(rows) // 20):
+        if row["op"] == "write":
+            del row[rng.choice(["key", "subject"])]
+        elif row["op"] == "read" and rng.random() < 0.5:
+            row["text"] = row["scope"] + "v0"
+        else:
+            row.pop("values" if row["op"] == "read" else "return", None)
+    assert compare(tmp_path, rows, random_store(rng), complete=True) >= SERVED
+
+
+def test_with_faults_crashes_and_shifted_clocks(tmp_path):
+    events = [
+        {"op": "fault", "name": "authority-down", "call": 5, "return": 5},
+        {"op": "heal", "call": 9, "return": 9},
+        {"op": "crash", "call": 20, "return": 21},
+        {"op": "shift", "seconds": -3, "call": 30, "return": 30},
+    ]
+    rows = many_histories(12, 200) + events
+    assert compare(tmp_path, rows, random_store(random.Random(12)), complete=True) >= {
+        "fail-closed",
+        "one-clock",
+    }

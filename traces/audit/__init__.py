@@ -1,0 +1,1 @@
+"""Judge recorded history of any size."""

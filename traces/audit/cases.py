@@ -1,0 +1,182 @@
+"""Offences, counted by rule, with the judge's own account of the first of them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from forgetcheck.spec.declaration import Declaration
+from forgetcheck.traces.audit.database import Database, id_list
+from forgetcheck.traces.audit.options import Options
+from forgetcheck.traces.audit.records import Record, as_operation, fetch, origin_of
+from forgetcheck.traces.times import TICKS
+
+if TYPE_CHECKING:
+    from forgetcheck.model.judge import Judgement, Violation
+
+ROWS_PER_BATCH = 200_000
+_EVERY_SCOPES = "op NOT IN ('write', 'read', 'forget', 'touch', 'audit_entries', 'tombstones')"
+
+
+class Case(NamedTuple):
+    violation: "Violation"
+    offender: Record
+    witnesses: list[Record]
+    # Seconds from the erasure or deadline to the last read in the log that still got the value.
+    readable_for: float | None
+
+
+@dataclass
+class Tally:
+    counts: Counter[str] = field(default_factory=Counter)
+    cases: defaultdict[str, list[Case]] = field(default_factory=lambda: defaultdict(list))
+    checks: Counter[str] = field(default_factory=Counter)
+    # With --partial: the ids of operations that break a rule unless a write is missing from the log.
+    excused: Counter[str] = field(default_factory=Counter)
+    first_excused: dict[str, int] = field(default_factory=dict)
+    overruled: int = 0
+
+    def excuse(self, rule: str, count: int, first: int) -> None:
+        self.excused[rule] += count
+        self.first_excused[rule] = min(self.first_excused.get(rule, first), first)
+
+
+class Court:
+    """Takes what the queries found, and the scopes that they deferred, to the judge."""
+
+    def __init__(self, database: Database, store: Declaration, options: Options) -> None:
+        self._database = database
+        self._store = store
+        self._options = options
+        self._tally = Tally()
+
+    def hear(self) -> Tally:
+        database = self._database
+        has_deferred = database.has("deferred")
+        if has_deferred:
+            for table in ("offences", "doubts"):
+                database.rows(f"DELETE FROM {table} WHERE scope IN (FROM deferred)")
+        if database.has("offences"):
+            self._hear_offences()
+        if has_deferred:
+            for records in self._deferred_batches():
+                self._hear_batch(records)
+        for cases in self._tally.cases.values():
+            cases.sort(key=lambda case: (case.offender.called, case.offender.id))
+            del cases[self._options.most_findings :]
+        return self._tally
+
+    def _judge(self, records: list[Record]) -> "Judgement":
+        from forgetcheck.model.judge import judge  # A clean log never needs it.
+
+        origin = origin_of(records)
+        return judge([as_operation(r, origin) for r in records], self._store, complete=self._options.complete)
+
+    def _hear_offences(self) -> None:
+        database, tally = self._database, self._tally
+        if self._options.subject is not None:
+            database.rows(
+                "DELETE FROM offences WHERE NOT is_shown(CASE WHEN value IS NULL THEN id ELSE witnesses[1] END)"
+            )
+        if self._options.partial:
+            excused = "offences WHERE needs_all_writes"
+            for row in database.rows(
+                f"SELECT rule, count(DISTINCT id), min(id) FROM {excused} GROUP BY rule"
+            ):
+                tally.excuse(*row)
+            database.rows(f"INSERT INTO doubts SELECT DISTINCT id, scope FROM {excused}")
+            database.rows(f"DELETE FROM {excused}")
+        tally.counts.update(
+            dict(database.rows("SELECT rule, count(DISTINCT id) FROM offences GROUP BY rule"))
+        )
+        database.run("earliest", most=self._options.most_findings)
+        wanted = "id IN (SELECT unnest(witnesses || [id]) FROM earliest)"
+        records = {record.id: record for record in fetch(database, wanted)}
+        for rule, offender, value, witnesses, overdue in database.rows("FROM earliest"):
+            shown = [_only(records[i], value) for i in sorted({offender, *witnesses} - {None})]
+            found = (
+                v for v in self._judge(shown).violations if (v.rule, v.offender.line) == (rule, offender)
+            )
+            if violation := next(found, None):
+                others = [record for record in shown if record.id != offender]
+                readable_for = None if overdue is None else overdue / TICKS
+                tally.cases[rule].append(
+                    Case(violation, _only(records[offender], value), others, readable_for)
+                )
+            else:
+                # The judge has the last word, as at a tie too fine for its floats.
+                tally.counts[rule] -= 1
+                tally.overruled += 1
+
+    def _deferred_batches(self) -> Iterator[list[Record]]:
+        """Whole scopes, with what bears on every scope, and the first write of each value that they serve."""
+        database = self._database
+        # A scan speaks of every scope at once.
+        size = 1 << 62 if database.has("ops WHERE op = 'scan'") else ROWS_PER_BATCH
+        database.run("batches", size=size)
+        batches = database.rows("SELECT DISTINCT batch FROM batches ORDER BY batch") or [(0,)]
+        for number, (batch,) in enumerate(batches, 1):
+            self._options.progress(f"judging batch {number} of {len(batches)} in full")
+            own = f"scope IN (SELECT scope FROM batches WHERE batch = {batch})"
+            first_writes = f"""
+                SELECT arg_min(id, called) FROM ops WHERE op = 'write' AND status <> 'refused'
+                AND value IN (SELECT unnest(vals) FROM ops WHERE {own}) GROUP BY value"""
+            yield fetch(database, f"{own} OR {_EVERY_SCOPES} OR id IN ({first_writes})")
+
+    def _hear_batch(self, batch: list[Record]) -> None:
+        tally, judgement = self._tally, self._judge(batch)
+        records = {record.id: record for record in batch}
+        doubts = {operation.line or 0 for operation in judgement.doubts}
+        by_rule: defaultdict[str, dict[int, Violation]] = defaultdict(dict)
+        excused: defaultdict[str, set[int]] = defaultdict(set)
+        overdue: dict[object, float] = {}
+        for violation in self._that_count(judgement.violations):
+            offender = violation.offender.line or 0
+            if self._options.partial and violation.needs_all_writes:
+                excused[violation.rule].add(offender)
+                continue
+            by_rule[violation.rule].setdefault(offender, violation)
+            if violation.since is not None:
+                late = round(_served_at(violation) - violation.since, 9)
+                overdue[_leak(violation)] = max(late, overdue.get(_leak(violation), late))
+        for rule, offenders in excused.items():
+            tally.excuse(rule, len(offenders), min(offenders))
+            doubts |= offenders
+        for rule, violations in by_rule.items():
+            tally.counts[rule] += len(violations)
+            earliest = sorted(violations.items(), key=lambda item: (item[1].offender.call, item[0]))
+            for offender, violation in earliest[: self._options.most_findings]:
+                witnesses = [_only(records[w.line or 0], violation.value) for w in violation.witnesses]
+                shown = _only(records[offender], violation.value)
+                tally.cases[rule].append(Case(violation, shown, witnesses, overdue.get(_leak(violation))))
+        for check, count in judgement.checks.items():
+            tally.checks[check.rule] += count
+        self._database.rows(f"INSERT INTO doubts SELECT *, NULL FROM {id_list(doubts)}")
+
+    def _that_count(self, violations: "list[Violation]") -> "list[Violation]":
+        """A log is one run, so what must reproduce to stand is left out; so is what slack makes unsure."""
+        kept = [
+            v for v in violations if not v.tentative and not (self._options.slack and v.rule == "disclosures")
+        ]
+        if self._options.subject is None:
+            return kept
+        shown = {identifier for (identifier,) in self._database.rows("FROM shown")}
+        return [v for v in kept if (v.witnesses[0] if v.value and v.witnesses else v.offender).line in shown]
+
+
+def _only(record: Record, value: str | None) -> Record:
+    """A read's other values are beside the point."""
+    if value is None or not record.vals:
+        return record
+    return record._replace(vals=[value] if value in record.vals else [])
+
+
+def _leak(violation: "Violation") -> object:
+    return violation.rule, violation.offender.scope, violation.value, violation.since
+
+
+def _served_at(violation: "Violation") -> float:
+    read = violation.offender
+    if violation.rule == "flush":
+        return read.flush if read.flush is not None else read.released or read.call
+    return read.clock if read.clock is not None and violation.rule in ("expiry", "one-clock") else read.call

@@ -1,0 +1,133 @@
+"""The judge's rules as queries. Scopes are independent, but for isolation, so they go in partitions."""
+
+import math
+from typing import NamedTuple
+
+from forgetcheck.spec.declaration import Declaration
+from forgetcheck.traces.audit.database import Database, literals
+from forgetcheck.traces.audit.options import Options
+from forgetcheck.traces.times import LATEST, ticks
+
+BYTES_PER_ROW = 700
+# Only the judge follows these, since they bear on every scope.
+_CONDITIONS = ("fault", "shift", "crash", "failover", "reset", "scan", "audit_entries", "tombstones")
+
+
+class Census(NamedTuple):
+    """How many rows there are of each kind."""
+
+    operations: int
+    reads: int
+    forgets: int
+    unfinished_forgets: int
+    silent_reads: int
+    open_ended: int
+    receipts: int
+    tombstones: int
+    flushes: int
+    commits: int
+    durable: int
+    complete_searches: int
+    conditions: int
+
+
+def take_census(database: Database) -> Census:
+    counts = database.row(f"""
+        SELECT count(*), countif(op = 'read'), countif(op = 'forget'),
+            countif(op = 'forget' AND status IN ('pending', 'unknown')),
+            countif(op = 'read' AND status = 'ok' AND vals IS NULL), countif(status = 'ok' AND ended = never()),
+            count(receipt), count(tombstone), count(flushed), count(committed), count(durable),
+            countif(text IS NOT NULL AND coalesce(complete, key IS NOT NULL)),
+            countif(extra IS NOT NULL OR op IN ({literals(_CONDITIONS)}))
+        FROM ops WHERE op IS NOT NULL""")
+    return Census(*(count or 0 for count in counts))
+
+
+class Queries:
+    """Fills the tables `offences`, `doubts`, `checks` and `deferred`."""
+
+    def __init__(self, database: Database, store: Declaration, census: Census, options: Options) -> None:
+        self._database = database
+        self._store = store
+        self._census = census
+        self._options = options
+        self._partitions = max(1, math.ceil(census.operations * BYTES_PER_ROW / options.memory))
+
+    def find_offences(self) -> None:
+        database = self._database
+        if self._census.conditions:
+            database.rows("INSERT INTO deferred SELECT DISTINCT scope FROM ops WHERE op IS NOT NULL")
+            return
+        for partition in range(self._partitions):
+            self._options.progress(f"judging part {partition + 1} of {self._partitions}")
+            self._select(partition)
+            self._judge_part()
+        if database.has("unwritten"):
+            database.run("isolation")
+
+    def count_checks(self) -> None:
+        """Runs once every doubt is known."""
+        is_counted = "is_shown(id)" + (
+            " AND id NOT IN (SELECT id FROM doubts)" * self._database.has("doubts")
+        )
+        self._database.rows("CREATE OR REPLACE VIEW part AS FROM ops")
+        self._database.run("checks", is_counted=is_counted)
+
+    def _select(self, partition: int) -> None:
+        source = "ops"
+        if self._partitions > 1:
+            source = "selected"
+            self._database.rows("DROP TABLE IF EXISTS selected")
+            self._database.rows(
+                f"CREATE TABLE selected AS FROM ops WHERE hash(scope) % {self._partitions} = {partition}"
+            )
+        self._database.rows(f"CREATE OR REPLACE VIEW part AS FROM {source}")
+
+    def _judge_part(self) -> None:
+        database, census, store = self._database, self._census, self._store
+        resolution = _span(store.resolution)
+        in_flight = bool(census.flushes and census.commits)
+        receipts = store.receipts or (store.receipts is None and census.receipts)
+        database.run(
+            "screen", resolution=resolution, has_flush="count(flushed) > 0" if in_flight else "false"
+        )
+        has_suspects = database.has("suspects")
+        if has_suspects or receipts or census.tombstones or self._options.complete:
+            database.run("writes")
+        if has_suspects:
+            self._judge_suspects(resolution, in_flight)
+        if self._options.complete:
+            database.run("retention", lag=_span(store.lag), margin=resolution + 2 * _span(store.skew))
+        if receipts or census.tombstones:
+            database.run("between")
+        if receipts:
+            database.run("receipts", declared=bool(store.receipts))
+        if census.tombstones:
+            database.run("tombstones")
+        if census.durable:
+            database.run("audit_times")
+        if census.complete_searches:
+            self._defer("part WHERE text IS NOT NULL AND coalesce(complete, key IS NOT NULL)")
+
+    def _judge_suspects(self, resolution: int, in_flight: bool) -> None:
+        database = self._database
+        database.run("fates", resolution=resolution)
+        if database.has("stale WHERE is_erased"):
+            database.run("resurrection")
+        if database.has("traced WHERE write IS NULL"):
+            database.run("unwritten")
+        if in_flight:
+            database.run("flush")
+        # Widening an interval makes a read seem to be in flight when it may not have been.
+        if in_flight and not self._options.slack:
+            database.run("disclosures")
+        if self._store.ttl and self._store.ttl.sliding:
+            # Renewals only put deadlines off, so no other scope can hold an expired value.
+            self._defer("stale WHERE is_expired OR is_mixed")
+
+    def _defer(self, source: str) -> None:
+        self._database.rows(f"INSERT INTO deferred SELECT DISTINCT scope FROM {source}")
+
+
+def _span(seconds: float) -> int:
+    return ticks(float(min(seconds, LATEST - 1)))

@@ -1,0 +1,77 @@
+"""DuckDB in a private folder, and the queries in sql/."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import duckdb
+
+from forgetcheck.spec.errors import ForgetcheckError
+from forgetcheck.traces.rows import OPS, STATUSES
+
+NEVER = 9_000_000_000_000_000_000
+
+
+class Database:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, folder: Path) -> None:
+        self.connection = connection
+        self.folder = folder
+
+    def run(self, script: str, **terms: object) -> None:
+        """Runs sql/SCRIPT.sql. Terms are numbers or SQL of our own: a log's text never enters a query."""
+        self.connection.execute(_script(script).substitute(terms))
+
+    def rows(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return self.connection.execute(query, parameters).fetchall()
+
+    def row(self, query: str, *parameters: object) -> tuple[Any, ...]:
+        return self.rows(query, *parameters)[0]
+
+    def has(self, source: str) -> bool:
+        return bool(self.rows(f"SELECT 1 FROM {source} LIMIT 1"))
+
+    def for_thread(self) -> "Database":
+        return Database(self.connection.cursor(), self.folder)
+
+
+@contextmanager
+def open_database(memory: int) -> Iterator[Database]:
+    """Past `memory` bytes it spills into its folder, which is removed at the end."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="forgetcheck-") as folder:
+            settings: dict[str, Any] = {
+                "memory_limit": f"{memory}B",
+                "temp_directory": str(Path(folder, "spill")),
+                "preserve_insertion_order": False,
+                "autoinstall_known_extensions": False,
+            }
+            with duckdb.connect(config=settings) as connection:
+                connection.execute("SET enable_progress_bar = false")
+                database = Database(connection, Path(folder))
+                database.run("tables", ops=literals(OPS), statuses=literals(STATUSES))
+                yield database
+    except duckdb.OutOfMemoryException:
+        raise ForgetcheckError("the audit ran out of memory; raise --memory, or free disk space") from None
+    except (duckdb.IOException, OSError) as error:
+        raise ForgetcheckError(f"cannot use the temporary folder (TMPDIR sets it): {error}") from None
+    except duckdb.Error as error:
+        # DuckDB's own message may quote a stored value.
+        raise ForgetcheckError(f"internal error in a query: {type(error).__name__}") from error
+
+
+def literals(texts: Iterable[str]) -> str:
+    return ", ".join("'" + text.replace("'", "''") + "'" for text in texts)
+
+
+def id_list(ids: Iterable[int]) -> str:
+    """A subquery with these ids. As one string, they parse far faster than as a list."""
+    return f"(SELECT unnest('{list(ids)}'::BIGINT[]))"
+
+
+@cache
+def _script(name: str) -> Template:
+    return Template((Path(__file__).parent / "sql" / f"{name}.sql").read_text(encoding="utf-8"))

@@ -1,0 +1,44 @@
+"""Each finding as a small trace that `replay` runs on a store."""
+
+import math
+import os
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from forgetcheck.spec.declaration import Declaration
+from forgetcheck.spec.errors import BadInput
+from forgetcheck.spec.operations import Operation
+from forgetcheck.spec.results import Result
+from forgetcheck.traces.files import Trace, write_trace
+
+
+def cut_out(result: Result, folder: Path, logs: Iterable[str | os.PathLike[str]]) -> None:
+    sources = set(map(os.path.realpath, logs))
+    for rule, verdict in result.rules.items():
+        for number, finding in enumerate(verdict.findings, 1):
+            file = folder / f"audit-{rule}-{number}.jsonl"
+            if os.path.realpath(file) in sources:
+                raise BadInput(f"{file} is one of the logs, and would be overwritten; choose another --out")
+            about = {"title": finding.message, "rule": rule, "path": finding.path, "case": finding.case}
+            steps = _replayable(rule, msgspec.convert(finding.operations, list[Operation]))
+            write_trace(file, Trace(steps, result.store or Declaration(), about))
+            finding.trace, finding.steps = str(file), len(steps)
+            finding.replay = f"forgetcheck replay {shlex.quote(str(file))} TARGET"
+
+
+def _replayable(rule: str, operations: list[Operation]) -> list[Operation]:
+    """Adds what a log leaves unsaid and a replay needs: the wait, and a write from before the log began."""
+    first, last = operations[0], operations[-1]
+    if last.values and not any(operation.op == "write" for operation in operations):
+        write = Operation(op="write", scope=last.scope, key=last.key, value=last.values[0])
+        write.call, write.returned = first.call - 2, first.call - 1
+        return [write, *operations]
+    if rule in ("expiry", "one-clock"):
+        ttl = max(operation.ttl or 0 for operation in operations)
+        waited = math.ceil(max(ttl, last.call - first.call) * 1024) / 1024
+        wait = Operation(op="advance", seconds=waited, call=last.call, returned=last.call)
+        return [*operations[:-1], wait, last]
+    return operations

@@ -1,0 +1,121 @@
+"""A case as a finding, and as a trace to replay. Nothing here lets a stored value through."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from hashlib import sha256
+from typing import Any
+
+from forgetcheck.spec.operations import Operation
+from forgetcheck.spec.results import Finding
+from forgetcheck.traces.audit.cases import Case
+from forgetcheck.traces.audit.database import NEVER
+from forgetcheck.traces.audit.records import Record, as_operation, origin_of
+from forgetcheck.traces.rows import as_text
+from forgetcheck.traces.times import TICKS, as_date, is_epoch
+
+_IDENTIFIER = re.compile(r"[\w.:/+=-]{1,128}", re.ASCII)
+_SAFE_PARTS = ("id", "type", "epoch", "disclosures")
+_SHORTEST_SECRET = 4
+
+
+def as_finding(case: Case, file_of: Callable[[int], str], slack: int) -> Finding:
+    """Values become value-1, value-2 and so on. Times are as logged, or from a nearby second if they are dates."""
+    records = sorted(
+        {r.id: as_logged(r, slack) for r in (*case.witnesses, case.offender)}.values(), key=_order
+    )
+    names: dict[str, str] = {}
+    for value in (
+        value for record in records for value in (record.value, *(record.vals or ())) if value is not None
+    ):
+        names.setdefault(value, f"value-{len(names) + 1}")
+    origin = origin_of(records)
+    operations = [_masked(as_operation(record, origin), names) for record in records]
+    places = [f"{file_of(record.id)}:{record.line}" for record in records]
+    message = case.violation.message
+    if case.readable_for is not None:
+        message += f"; it was still served {_duration(case.readable_for)} later"
+    return Finding(
+        message=message,
+        path=case.offender.path,
+        case=case.violation.case,
+        story=[f"{place}: {_told(r, o)}" for place, r, o in zip(places, records, operations, strict=True)],
+        operations=[operation.to_row() for operation in operations],
+        offender=[record.id for record in records].index(case.offender.id),
+        file=file_of(case.offender.id),
+        line=case.offender.line,
+        evidence=places,
+        readable_for=case.readable_for,
+    )
+
+
+def as_logged(record: Record, slack: int) -> Record:
+    """Without the slack that loading added."""
+    return record._replace(
+        called=record.called + slack,
+        ended=record.ended if record.ended == NEVER else record.ended - slack,
+        flushed=None if record.flushed is None else record.flushed + slack,
+        committed=None if record.committed is None else record.committed - slack,
+        durable=None if record.durable is None else record.durable + slack,
+    )
+
+
+def when(time: int) -> str:
+    return as_date(time) if is_epoch(time) else f"{time / TICKS:.9f}".rstrip("0").rstrip(".") + " s"
+
+
+def summary(evidence: Any, values: Iterable[str]) -> Any:
+    """A receipt or tombstone may quote what was erased, so only its identifiers and its digest are shown."""
+    secrets = list(values)
+
+    def is_safe(part: Any) -> bool:
+        if isinstance(part, list):
+            return all(map(is_safe, part))
+        text = as_text(part)
+        is_secret = any(s == text or (len(s) >= _SHORTEST_SECRET and s in text) for s in secrets)
+        return bool(_IDENTIFIER.fullmatch(text)) and not is_secret
+
+    if evidence in (None, "", {}, []) or is_safe(evidence):
+        return evidence
+    parts = evidence if isinstance(evidence, dict) else {}
+    kept = {name: parts[name] for name in _SAFE_PARTS if name in parts and is_safe(parts[name])}
+    digest = sha256(json.dumps(evidence, sort_keys=True).encode()).hexdigest()[:16]
+    return kept if kept == evidence else kept | {"digest": digest}
+
+
+def _masked(operation: Operation, names: dict[str, str]) -> Operation:
+    operation.value = None if operation.value is None else names[operation.value]
+    operation.values = operation.values and [names[value] for value in operation.values]
+    operation.text = None if operation.text is None else "value-1"
+    operation.receipt = summary(operation.receipt, names)
+    operation.tombstone = summary(operation.tombstone, names)
+    operation.entries = None
+    return operation
+
+
+def _told(record: Record, operation: Operation) -> str:
+    words = [f"at {when(record.called)},", operation.op]
+    if operation.value is not None:
+        words.append(f"{operation.value} to")
+    for label in ("id", "path", "key", "subject"):
+        if (name := getattr(operation, label)) is not None:
+            words.append(f"{label} {name!r}")
+    if operation.scope is not None:
+        words.append(f"in scope {operation.scope!r}")
+    if operation.ttl is not None:
+        words.append(f"with a TTL of {_duration(operation.ttl)}")
+    if operation.values is not None and operation.status == "ok":
+        return " ".join([*words, "returned", ", ".join(operation.values) or "without the value"])
+    receipt = "" if operation.receipt is None else f", receipt {json.dumps(operation.receipt)}"
+    return f"{' '.join(words)}: {operation.status}{receipt}"
+
+
+def _duration(seconds: float) -> str:
+    for size, unit in ((86_400, "days"), (3600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.4g} {unit}"
+    return f"{seconds:.4g} s"
+
+
+def _order(record: Record) -> tuple[int, int]:
+    return record.called, record.id

@@ -1,0 +1,146 @@
+"""Every kind of log, into the one table `ops`."""
+
+import os
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from forgetcheck.spec.declaration import Declaration, Ttl
+from forgetcheck.spec.errors import BadInput
+from forgetcheck.traces.audit.chunks import ChunkLoader
+from forgetcheck.traces.audit.database import Database
+from forgetcheck.traces.audit.options import Options
+from forgetcheck.traces.audit.staging import Staging
+from forgetcheck.traces.inputs import otlp
+from forgetcheck.traces.inputs.documents import document_rows, is_document
+from forgetcheck.traces.inputs.tables import csv_rows
+from forgetcheck.traces.logfile import LogFile, open_log
+from forgetcheck.traces.rows import BadRow, Row, is_header, located, parse_header, parse_row
+
+_ROWS_PER_REPORT = 50_000
+IGNORED = "rows left out, as the mapping says"
+
+
+class Logs:
+    """Loads files, and keeps what is known about them apart from their rows."""
+
+    def __init__(self, database: Database, options: Options) -> None:
+        self._database = database
+        self._options = options
+        self._staging = Staging(database, options.slack)
+        self.declared = options.mapping.store if options.mapping else None
+        self._last_id = 0
+        self._last_ids: list[int] = []
+        self._has_spans = False
+        self._tally: Counter[str] = Counter()
+        self._notes: list[str] = []
+        self.files: list[str] = []
+
+    @property
+    def store(self) -> Declaration:
+        return self.declared or Declaration()
+
+    @property
+    def lacks_writes(self) -> bool:
+        return bool(self._tally[otlp.NAMELESS_WRITES])
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self._notes, *(f"{what}: {count:,}" for what, count in self._tally.items() if count)]
+
+    def file_of(self, identifier: int) -> str:
+        return self.files[bisect_left(self._last_ids, identifier)]
+
+    def load(self, paths: Iterable[str | os.PathLike[str]]) -> None:
+        for path in paths:
+            with open_log(path) as log:
+                self._load(log)
+            self.files.append(log.name)
+            self._last_ids.append(self._last_id)
+            self._notes += log.notes
+        self._staging.flush()
+        if self._has_spans:
+            self._database.run("records_by_id", mark=ord(otlp.NO_CONTENT))
+        self._check_mapping()
+
+    def _load(self, log: LogFile) -> None:
+        mapping, first = self._options.mapping, log.first_line()
+        if is_document(first):
+            self._add_in_turn(log, document_rows(log))
+        elif first and not first.startswith(b"{"):
+            self._add_in_turn(log, csv_rows(log, first, mapping.sources if mapping else {}))
+        elif (mapping and mapping.changes_rows) or b'"resourceSpans"' in first[:64] or log.is_small:
+            self._add_in_turn(log, log.objects(log.lines()))
+        else:
+            self._add_in_chunks(log)
+
+    def _add_in_turn(self, log: LogFile, objects: Iterable[tuple[int, Row]]) -> None:
+        line = 0
+        try:
+            for line, raw in objects:
+                for row in self._rows(raw):
+                    self._last_id += 1
+                    self._staging.add(self._last_id, line, row)
+                    if self._last_id % _ROWS_PER_REPORT == 0:
+                        self._report(log, line)
+        except BadRow:
+            with located(log.name, line):
+                raise
+
+    def _add_in_chunks(self, log: LogFile) -> None:
+        loader = ChunkLoader(self._database, log, self._last_id, self._options.slack)
+        for left_over in loader.load(self._options.memory):
+            for line, raw in log.objects(left_over):
+                with located(log.name, line):
+                    if is_header(raw):
+                        self._declare(parse_header(raw))
+                    else:
+                        self._staging.add(self._last_id + line, line, parse_row(raw))
+            self._report(log, loader.lines)
+        self._last_id += loader.lines
+
+    def _rows(self, raw: Row) -> Iterator[Row]:
+        if is_header(raw):
+            self._declare(parse_header(raw))
+        elif otlp.is_otlp(raw):
+            self._has_spans = True
+            yield from map(parse_row, otlp.otlp_rows(raw, self._tally))
+        elif self._options.mapping is None:
+            yield parse_row(raw)
+        elif (mapped := self._options.mapping.apply(raw)) is not None:
+            yield parse_row(mapped)
+        else:
+            self._tally[IGNORED] += 1
+
+    def _declare(self, store: Declaration) -> None:
+        self.declared = store if self.declared is None else _most_lenient(self.declared, store)
+
+    def _report(self, log: LogFile, line: int) -> None:
+        share = log.share_read
+        self._options.progress(f"reading {log.name}: {line:,} lines" + (f", {share:.0%}" if share else ""))
+
+    def _check_mapping(self) -> None:
+        mapping = self._options.mapping
+        if mapping is None or self._has_spans or not self._last_id:
+            return
+        for field in sorted(mapping.unseen):
+            message = f"no row has `{mapping.sources[field][0]}`, which the mapping gives for `{field}`"
+            # Without these, forgets would seem wider, or failed calls successful.
+            if field in ("key", "subject", "status"):
+                raise BadInput(f"{message}; correct it, or take it out")
+            self._notes.append(message)
+
+
+def _most_lenient(first: Declaration, second: Declaration) -> Declaration:
+    """Where headers differ, as across an upgrade, the store is held only to what all of them promise."""
+    ttls = [store.ttl for store in (first, second) if store.ttl]
+    receipts = {first.receipts, second.receipts}
+    return msgspec.structs.replace(
+        first if first.name else second,
+        ttl=Ttl(max(t.resolution for t in ttls), any(t.sliding for t in ttls)) if ttls else None,
+        lag=max(first.lag, second.lag),
+        skew=max(first.skew, second.skew),
+        receipts=False if False in receipts else None if None in receipts else True,
+    )

@@ -1,0 +1,26 @@
+"""What the user has said about the logs, and about how to judge them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from forgetcheck.traces.inputs.mapping import Mapping
+
+DEFAULT_MEMORY = 1 << 30
+LEAST_MEMORY = 128 << 20
+MOST_SLACK = 86_400
+FINDINGS_PER_RULE = 100
+
+
+@dataclass(frozen=True)
+class Options:
+    complete: bool = False
+    partial: bool = False
+    # In ticks. None leaves a row with no `return` open-ended.
+    slack: int | None = None
+    mapping: "Mapping | None" = None
+    subject: str | None = None
+    memory: int = DEFAULT_MEMORY
+    most_findings: int = FINDINGS_PER_RULE
+    progress: Callable[[str], None] = lambda _: None

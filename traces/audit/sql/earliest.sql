@@ -1,0 +1,13 @@
+-- The first offenders against each rule, each with one offence, and the longest that its value was overdue.
+CREATE TABLE earliest AS
+WITH offenders AS (
+    SELECT rule, unnest(min({'called': called, 'id': id}, $most), recursive := true)
+    FROM (SELECT DISTINCT rule, called, id FROM offences) GROUP BY rule
+),
+chosen AS (
+    SELECT DISTINCT ON (rule, id) * FROM offences SEMI JOIN offenders USING (rule, id) ORDER BY rule, id, value
+)
+SELECT c.rule, c.id, c.value, c.witnesses, max(o.overdue) AS overdue
+FROM chosen c LEFT JOIN offences o
+    ON o.rule = c.rule AND o.scope = c.scope AND o.value = c.value AND o.witnesses[1] = c.witnesses[1]
+GROUP BY ALL;

@@ -1,0 +1,16 @@
+CREATE TABLE requests AS
+SELECT id, scope, key, ended, status FROM ops SEMI JOIN shown USING (id) WHERE op = 'forget';
+
+-- For each ok request, how many of the subject's reads began after it and could have met what it erased.
+CREATE TABLE later_reads AS
+WITH reads AS (FROM ops SEMI JOIN shown USING (id) WHERE op = 'read' AND status = 'ok'),
+streams AS (
+    SELECT scope, stream, called, count(*) OVER (PARTITION BY scope, stream ORDER BY called DESC) AS from_here
+    FROM (SELECT scope, called, unnest(['all', selector(key, NULL)]) AS stream FROM reads)
+),
+watched AS (
+    SELECT id, scope, ended, unnest(CASE WHEN key IS NULL THEN ['all'] ELSE ['', 'k' || key] END) AS stream
+    FROM requests WHERE status = 'ok'
+)
+SELECT f.id, sum(from_here) FROM watched f
+ASOF JOIN streams r ON r.scope = f.scope AND r.stream = f.stream AND f.ended < r.called GROUP BY ALL;

@@ -1,0 +1,36 @@
+-- Clears each value that every one of its writes could have given to every read of it.
+CREATE OR REPLACE VIEW sightings AS
+SELECT id, scope, key, label, called, ended, flushed, unnest(vals) AS value
+FROM part WHERE op = 'read' AND status = 'ok';
+
+CREATE OR REPLACE VIEW forgets AS
+SELECT *, selector(key, subject) AS selector FROM part WHERE op = 'forget' AND status <> 'refused';
+
+-- For each erasure: of it and those called later, the first to return.
+CREATE OR REPLACE TABLE erasures AS
+SELECT scope, selector, called, min(ended) OVER later AS ended FROM forgets WHERE status = 'ok'
+WINDOW later AS (PARTITION BY scope, selector ORDER BY called DESC);
+
+CREATE OR REPLACE TABLE screened AS
+WITH served AS (
+    SELECT scope, value, min(ended) AS first_end, max(called) AS last_call, min(key) AS low_key,
+        max(key) AS high_key, $has_flush AS has_flush
+    FROM sightings GROUP BY ALL
+)
+SELECT s.scope, s.value, w.key, w.subject, s.last_call, least(w.ended, s.first_end) AS written,
+    s.first_end < w.ended AS is_early,
+    w.called IS NULL OR w.called > s.first_end OR s.has_flush
+    OR (s.low_key IS NOT NULL AND (s.low_key <> s.high_key OR s.low_key IS DISTINCT FROM w.key))
+    OR (w.ttl IS NOT NULL AND plus(plus(written, w.ttl), $resolution) <= s.last_call) AS is_suspect
+FROM served s LEFT JOIN (FROM part WHERE op = 'write' AND status <> 'refused') w USING (scope, value);
+
+CREATE OR REPLACE TABLE suspects AS
+WITH exposed AS (
+    SELECT scope, value, written, last_call, unnest(covering(key, subject)) AS selector
+    FROM screened WHERE NOT is_suspect AND written < last_call
+)
+SELECT scope, value FROM screened WHERE is_suspect
+UNION
+SELECT w.scope, w.value FROM exposed w
+ASOF JOIN erasures f ON f.scope = w.scope AND f.selector = w.selector AND w.written < f.called
+WHERE f.ended < w.last_call;

@@ -1,0 +1,56 @@
+-- Times are whole ticks (see times.py), so every sum and comparison is exact.
+CREATE MACRO never() AS 9000000000000000000;
+CREATE MACRO plus(time, span) AS CASE WHEN time > never() - span THEN never() ELSE time + span END;
+CREATE MACRO large_ticks(time, whole, micros) AS whole::BIGINT * 2000000000 + CASE
+    WHEN (whole * 1e6 + micros) / 1e6 = time THEN micros * 2000 ELSE ((time - whole) * 2e9)::BIGINT END;
+CREATE MACRO ticks(time) AS CASE
+    WHEN abs(time) < 1e6 THEN (time * 2e9)::BIGINT
+    WHEN abs(time) < 4e9 THEN large_ticks(time, floor(time), ((time - floor(time)) * 1e6)::BIGINT) END;
+
+-- Long values are compared by digest. DuckDB's own `hash` collides on similar strings.
+CREATE MACRO brief(value) AS CASE WHEN strlen(value) > 256 THEN sha256(value) ELSE value END;
+
+-- A selector as one string: what a forget names, and the three that cover a write.
+CREATE MACRO selector(key, subject) AS coalesce('k' || key, 's' || subject, '');
+CREATE MACRO covering(key, subject) AS ['', 'k' || key, 's' || subject];
+
+CREATE TYPE op AS ENUM ($ops);
+CREATE TYPE status AS ENUM ($statuses);
+
+-- `id` rises through the files and their lines. `ended` is never() if the outcome is unknown.
+-- A row with no `op` only keeps a line's place. `extra` holds the fields that only the judge reads.
+CREATE TABLE ops (
+    id BIGINT, line UINTEGER, op op, status status, label VARCHAR, scope VARCHAR, path VARCHAR,
+    key VARCHAR, subject VARCHAR, text VARCHAR, complete BOOLEAN, value VARCHAR, vals VARCHAR[], ttl BIGINT,
+    called BIGINT, ended BIGINT, flushed BIGINT, committed BIGINT, durable BIGINT,
+    receipt VARCHAR, tombstone VARCHAR, extra VARCHAR
+);
+
+-- `overdue` is how long after its erasure or deadline the value was served. The first witness is the
+-- write, if there is one.
+CREATE TABLE offences (
+    rule VARCHAR, id BIGINT, scope VARCHAR, value VARCHAR, called BIGINT, overdue BIGINT,
+    witnesses BIGINT[], needs_all_writes BOOLEAN
+);
+CREATE TABLE unwritten (
+    id BIGINT, scope VARCHAR, value VARCHAR, called BIGINT, ended BIGINT, forget BIGINT, erased BIGINT
+);
+CREATE TABLE doubts (id BIGINT, scope VARCHAR);
+CREATE TABLE checks (rule VARCHAR, count BIGINT);
+-- Scopes with a case that these queries leave to the judge.
+CREATE TABLE deferred (scope VARCHAR);
+
+-- The spellings of time that load_lines.sql reads. Null sends the row to rows.py, as do 0 and 1,
+-- which may have been false and true.
+CREATE MACRO from_seconds(time) AS CASE WHEN time <> 0 AND time <> 1 THEN ticks(time) END;
+CREATE MACRO from_epoch(time, per_second) AS CASE
+    WHEN time >= 1e9 * per_second AND time < 4e9 * per_second AND time = floor(time)
+    THEN time::BIGINT * (2000000000 // per_second) END;
+CREATE MACRO from_millis(time) AS from_epoch(time, 1000);
+CREATE MACRO from_micros(time) AS from_epoch(time, 1000000);
+CREATE MACRO from_nanos(time) AS CASE WHEN time BETWEEN 1e18 AND 3.9e18 THEN time * 2 END;
+CREATE MACRO from_date(time) AS CASE
+    WHEN regexp_full_match(time, '20[0-8]\d-\d\d-\d\dT([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,9})?(Z|[-+][01]\d:[0-5]\d)')
+    THEN 2 * CASE WHEN time[-1] = 'Z' THEN epoch_ns(TRY_CAST(time[:-2] AS TIMESTAMP_NS))
+        ELSE epoch_ns(TRY_CAST(time[:-7] AS TIMESTAMP_NS))
+            - (time[-6:-4]::BIGINT * 60 + (time[-6] || time[-2:])::BIGINT) * 60000000000 END END;
