@@ -45,7 +45,9 @@ class _Pace:
 
 
 class Client:
-    def __init__(self, connection: Connection, *, timeout: float, startup: float, disposable: bool | None) -> None:
+    def __init__(
+        self, connection: Connection, *, timeout: float, startup: float, disposable: bool | None
+    ) -> None:
         self._connection = connection
         self.timeout = timeout
         self._paces: defaultdict[str, _Pace] = defaultdict(_Pace)
@@ -81,7 +83,9 @@ class Client:
             if call.delivered:
                 answer.values = [*msgspec.convert(call.delivered, list[str]), *(answer.values or ())]
         except msgspec.ValidationError as error:
-            raise AdapterBroke(f"the adapter's reply to {call.method} breaks the protocol: {error}") from error
+            raise AdapterBroke(
+                f"the adapter's reply to {call.method} breaks the protocol: {error}"
+            ) from error
         return answer
 
     def typical_seconds(self, method: str) -> float:
@@ -91,7 +95,9 @@ class Client:
         call = Call("describe", {})
         self._connection.send(call)
         if not call.wait(startup):
-            raise AdapterBroke(f"the adapter hung: no answer to describe within the time-out of {startup:g} s")
+            raise AdapterBroke(
+                f"the adapter hung: no answer to describe within the time-out of {startup:g} s"
+            )
         if isinstance(call.error, CallFailed):
             raise AdapterBroke(f"the adapter could not start: {call.error}")
         if call.error is not None:

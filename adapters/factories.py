@@ -8,8 +8,7 @@ from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
-from forgetcheck.adapters.builtin import BUILT_INS
-from forgetcheck.spec.errors import AdapterBroke, BadInput
+from forgetcheck.spec.errors import BadInput
 
 
 def import_factory(name: str) -> Callable[..., Any]:
@@ -26,26 +25,13 @@ def import_factory(name: str) -> Callable[..., Any]:
     except ModuleNotFoundError as error:
         if not f"{module_name}.".startswith(f"{error.name}."):
             raise
-        raise BadInput(f"target {name!r}: there is no module {module_name!r} here or on PYTHONPATH") from error
+        raise BadInput(
+            f"target {name!r}: there is no module {module_name!r} here or on PYTHONPATH"
+        ) from error
     try:
         return as_factory(reduce(getattr, attribute.split("."), module))
     except AttributeError as error:
         raise BadInput(f"target {name!r}: {error}") from error
-
-
-def built_in_factory(name: str, options: Mapping[str, Any]) -> Callable[[], Any]:
-    def make() -> Any:
-        built_in = BUILT_INS[name]
-        try:
-            factory = import_factory(f"forgetcheck.adapters.stores.{built_in.factory}")
-            return bind_options(factory, options, name)()
-        except ModuleNotFoundError as error:
-            raise AdapterBroke(
-                f"{name} needs the package {error.name!r}. "
-                f"In forgetcheck's folder, run: pip install '.[{built_in.extra}]'"
-            ) from error
-
-    return make
 
 
 def as_factory(source: Any) -> Callable[..., Any]:

@@ -1,6 +1,6 @@
 """Serves a Python adapter over the `exec:` protocol.
 
-    python -m forgetcheck.adapters.serve module:factory
+python -m forgetcheck.adapters.serve module:factory
 """
 
 import json

@@ -69,7 +69,10 @@ class Subprocess:
 
     def close(self) -> None:
         self._stdin.close()
-        for patience, stop in ((0 if self._broken else _EXIT_SECONDS, signal.SIGTERM), (_EXIT_SECONDS, signal.SIGKILL)):
+        for patience, stop in (
+            (0 if self._broken else _EXIT_SECONDS, signal.SIGTERM),
+            (_EXIT_SECONDS, signal.SIGKILL),
+        ):
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(patience)
             with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -82,10 +85,14 @@ class Subprocess:
             try:
                 while line := output.readline(MAX_LINE_BYTES + 1):
                     if len(line) > MAX_LINE_BYTES:
-                        raise AdapterBroke("the adapter flooded its output: a line passed the limit of 64 MiB")
+                        raise AdapterBroke(
+                            "the adapter flooded its output: a line passed the limit of 64 MiB"
+                        )
                     idle_lines = 0 if line.strip() and self._take(line) else idle_lines + 1
                     if idle_lines > _MAX_LINES_BETWEEN_REPLIES:
-                        raise AdapterBroke(f"the adapter flooded its output: {idle_lines:,} lines and no reply")
+                        raise AdapterBroke(
+                            f"the adapter flooded its output: {idle_lines:,} lines and no reply"
+                        )
                 raise AdapterBroke(self._exit_cause("closed its output"))
             except AdapterBroke as error:
                 self._break(str(error))
@@ -135,7 +142,9 @@ class Subprocess:
         self._stderr_reader.join(0.5)
         how = f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
         last_words = " | ".join(self._stderr.decode(errors="replace").strip().splitlines()[-3:])
-        return f"the adapter crashed: it {how}" + (f", after printing: {last_words[-400:]}" if last_words else "")
+        return f"the adapter crashed: it {how}" + (
+            f", after printing: {last_words[-400:]}" if last_words else ""
+        )
 
     def _break(self, cause: str) -> None:
         with self._lock:

@@ -10,10 +10,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from forgetcheck.adapters.builtin import BUILT_INS
+from forgetcheck.adapters.builtin import BUILT_INS, load_built_in
 from forgetcheck.adapters.calls import Connection
 from forgetcheck.adapters.client import DEFAULT_TIMEOUT, Client
-from forgetcheck.adapters.factories import as_factory, bind_options, built_in_factory
+from forgetcheck.adapters.factories import as_factory, bind_options
 from forgetcheck.adapters.inprocess import InProcess
 from forgetcheck.adapters.interface import Adapter
 from forgetcheck.adapters.serve import OPTIONS_VARIABLE
@@ -35,7 +35,9 @@ def open_target(
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Iterator[Client]:
     """`disposable` overrides what the store declares."""
-    connection, startup = _connect(str(target) if isinstance(target, Path) else target, options or {}, timeout)
+    connection, startup = _connect(
+        str(target) if isinstance(target, Path) else target, options or {}, timeout
+    )
     with closing(connection):
         yield Client(connection, timeout=timeout, startup=startup, disposable=disposable)
 
@@ -49,7 +51,7 @@ def _connect(target: Target, options: Mapping[str, Any], timeout: float) -> tupl
             raise BadInput("an exec: target takes no options; put them in its command")
         return Subprocess(_split(target.removeprefix("exec:")), timeout), timeout
     if target in BUILT_INS:
-        return InProcess(built_in_factory(target, options)), slow_start
+        return InProcess(load_built_in(target, options)), slow_start
     if target.lower().endswith((".yaml", ".yml")):
         from forgetcheck.adapters.declarative import load_target
 

@@ -1,0 +1,57 @@
+"""Tests whether a memory store really forgets what it erased or let expire.
+
+The names in `__all__` are the public API. They load on first use, so that importing this costs nothing.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from forgetcheck.adapters.holds import HoldPoints
+    from forgetcheck.adapters.interface import Adapter
+    from forgetcheck.adapters.recorder import Recorder
+    from forgetcheck.adapters.stores.langgraph import LangGraphAdapter
+    from forgetcheck.api import certify, replay
+    from forgetcheck.auditing import audit
+    from forgetcheck.evidence.verification import verify
+    from forgetcheck.model.proof.prover import prove
+    from forgetcheck.pytest_plugin import rule_tests
+    from forgetcheck.spec.errors import ForgetcheckError
+    from forgetcheck.spec.results import Result
+
+_HOMES = {
+    "Adapter": "adapters.interface",
+    "ForgetcheckError": "spec.errors",
+    "HoldPoints": "adapters.holds",
+    "LangGraphAdapter": "adapters.stores.langgraph",
+    "Recorder": "adapters.recorder",
+    "Result": "spec.results",
+    "audit": "auditing",
+    "certify": "api",
+    "prove": "model.proof.prover",
+    "replay": "api",
+    "rule_tests": "pytest_plugin",
+    "verify": "evidence.verification",
+}
+
+__all__ = [
+    "Adapter",
+    "ForgetcheckError",
+    "HoldPoints",
+    "LangGraphAdapter",
+    "Recorder",
+    "Result",
+    "audit",
+    "certify",
+    "prove",
+    "replay",
+    "rule_tests",
+    "verify",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'forgetcheck' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"forgetcheck.{_HOMES[name]}"), name)

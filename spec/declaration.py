@@ -18,6 +18,8 @@ OPTIONAL_METHODS = (
 class ReadPath(msgspec.Struct, frozen=True, omit_defaults=True):
     by: Literal["key", "subject", "scope", "text"]
     complete: bool | None = None
+    # The adapter, not the store, keeps scopes apart on this path.
+    supplied: bool = False
 
     @property
     def is_complete(self) -> bool:

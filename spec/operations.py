@@ -9,6 +9,7 @@ Status = Literal["ok", "refused", "pending", "unknown"]
 ForgetKind = Literal["key", "subject", "scope"]
 
 DATA_OPS = ("write", "read", "forget", "touch")
+UPKEEP = ("sweep", "repair", "restart")
 
 REPLICA_LAG = "replica-lag"
 AUTHORITY_DOWN = "authority-down"

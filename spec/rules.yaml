@@ -9,8 +9,8 @@
   level: hint
   statement: Expiry still holds when a client's clock is shifted.
   fix: >-
-    Set and check deadlines by one clock, such as the database's. Otherwise declare the skew and take
-    twice that much off each TTL when writing.
+    Set and check deadlines by one clock, such as the database's. If readers must use their own,
+    declare the skew and have the server take that much off each deadline when writing.
   excused: the store declares no skew and has no client clock to shift
 - name: isolation
   level: hint

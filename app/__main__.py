@@ -1,0 +1,5 @@
+import sys
+
+from forgetcheck.cli import main
+
+sys.exit(main())

@@ -1,0 +1,135 @@
+"""`forgetcheck.certify` and `forgetcheck.replay`."""
+
+import json
+import math
+import os
+import re
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from forgetcheck.adapters.client import DEFAULT_TIMEOUT
+from forgetcheck.adapters.targets import Target, open_target
+from forgetcheck.conformance import certify as certification
+from forgetcheck.conformance import replay as replaying
+from forgetcheck.spec.errors import AdapterBroke, BadInput
+from forgetcheck.spec.results import Result, RuleResult
+from forgetcheck.spec.rules import DEFAULT_LEVEL, LEVELS, catalogue
+from forgetcheck.traces.files import read_trace
+
+File = str | os.PathLike[str]
+
+DEFAULT_BUDGET = 30.0
+DEFAULT_SHRINK_BUDGET = 30.0
+_MAY_BE_SECRET = re.compile(r"://|password|secret|token|key=", re.IGNORECASE)
+
+
+def certify(
+    target: Target,
+    *,
+    level: str = DEFAULT_LEVEL,
+    seed: int = 0,
+    budget: float | None = None,
+    examples: int | None = None,
+    shrink_budget: float = DEFAULT_SHRINK_BUDGET,
+    out: File | None = None,
+    options: Mapping[str, Any] | None = None,
+    disposable: bool | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    timing: bool = False,
+    until: str | None = None,
+    first: Sequence[File] = (),
+    progress: Callable[[str], None] | None = None,
+) -> Result:
+    """Tests a store against every rule. The parameters are those of `forgetcheck certify`, and:
+
+    until: stop searching once this rule is broken. Other rules then fail or are untested.
+    first: traces to replay before the search.
+    """
+    _check_numbers(budget=budget, examples=examples, shrink_budget=shrink_budget, timeout=timeout)
+    if level not in LEVELS:
+        raise BadInput(f"unknown level {level!r}; the levels are {', '.join(LEVELS)}")
+    if until is not None and until not in catalogue():
+        raise BadInput(f"unknown rule {until!r}; the rules are {', '.join(catalogue())}")
+    if budget is not None and examples is not None:
+        raise BadInput("give a budget or a number of examples, not both")
+    settings = certification.Settings(
+        level=level,
+        seed=seed,
+        budget=DEFAULT_BUDGET if budget is None and examples is None else budget,
+        examples=examples,
+        shrink_budget=shrink_budget,
+        out=None if out is None else _usable_folder(Path(out)),
+        timing=timing,
+        until=until,
+        first=[read_trace(Path(path)) for path in first],
+    )
+    try:
+        with open_target(target, options=options, disposable=disposable, timeout=timeout) as client:
+            result = certification.certify(client, settings, progress or _quiet)
+    except AdapterBroke as error:
+        result = Result(command="certify", demanded=level, rules=_nothing_tested(), error=str(error))
+    return _with_target(result, target, options or {}, disposable)
+
+
+def replay(
+    trace: File,
+    target: Target,
+    *,
+    options: Mapping[str, Any] | None = None,
+    disposable: bool | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    progress: Callable[[str], None] | None = None,
+) -> Result:
+    """Runs a saved trace's operations again on a store."""
+    _check_numbers(timeout=timeout)
+    saved = read_trace(Path(trace))
+    try:
+        with open_target(target, options=options, disposable=disposable, timeout=timeout) as client:
+            result = replaying.replay(client, saved, Path(trace), progress or _quiet)
+    except AdapterBroke as error:
+        result = Result(command="replay", rules=_nothing_tested(), error=str(error))
+    return _with_target(result, target, options or {}, disposable)
+
+
+def _quiet(_: str) -> None:
+    pass
+
+
+def _check_numbers(**numbers: float | None) -> None:
+    for name, number in numbers.items():
+        if number is not None and not (0 <= number < math.inf and (number or name != "timeout")):
+            raise BadInput(f"--{name.replace('_', '-')} cannot be {number}")
+
+
+def _usable_folder(folder: Path) -> Path:
+    """Checked before the search, so that its findings are not lost after it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"cannot make the folder {folder}: {error.strerror}") from error
+    if not os.access(folder, os.W_OK):
+        raise BadInput(f"cannot write to the folder {folder}")
+    return folder
+
+
+def _nothing_tested() -> dict[str, RuleResult]:
+    return {name: RuleResult(verdict="untested", reason="the run ended early") for name in catalogue()}
+
+
+def _with_target(
+    result: Result, target: Target, options: Mapping[str, Any], disposable: bool | None
+) -> Result:
+    """Records the target, and the command that replays each finding, if a command line can name it."""
+    if not isinstance(target, str | Path):
+        return result
+    result.run = {"target": str(target), **result.run}
+    flags = ["--disposable"] if disposable else []
+    for name, value in options.items():
+        option = f"{name}={value if isinstance(value, str) else json.dumps(value, default=str)}"
+        flags += ["--option", f"{name}=..." if _MAY_BE_SECRET.search(option) else option]
+    for finding in (finding for rule in result.rules.values() for finding in rule.findings):
+        if finding.trace is not None:
+            finding.replay = shlex.join(["forgetcheck", "replay", finding.trace, str(target), *flags])
+    return result

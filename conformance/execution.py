@@ -1,0 +1,232 @@
+"""Runs one program's steps on a store, and records what happened."""
+
+import contextlib
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from forgetcheck.adapters.calls import Call, CallFailed
+from forgetcheck.adapters.client import Client
+from forgetcheck.conformance import wire
+from forgetcheck.conformance.naming import Naming
+from forgetcheck.spec.operations import DATA_OPS, UPKEEP, Operation
+
+# Seconds to sleep for real. The runner uses them to let other programs go on.
+Sleeps = Iterator[float]
+
+_RETRIES_WHEN_UNKNOWN = 4
+# Between retries of a pending forget: upkeep, then waits on a driven clock and on a real one.
+_RETRY_LADDER = (
+    (None, 0, 0),
+    ("repair", 0, 0.02),
+    ("sweep", 1, 0.1),
+    ("repair", 64, 0.5),
+    ("sweep", 4096, 2),
+)
+_PATIENT_SECONDS = 1.0
+
+
+class _Lost(Exception):
+    """A clock or a fault is in an unknown state, so nothing later can be judged."""
+
+
+class Execution:
+    def __init__(
+        self, client: Client, naming: Naming, *, retries: Counter[str] | None, patient: bool
+    ) -> None:
+        """With `retries`, which counts how each kind of forget has fared, unfinished forgets are retried.
+
+        `patient` gives calls long enough to arrive while another is held.
+        """
+        self.history: list[Operation] = []
+        self.naming = naming
+        self.upkeep: Counter[str] = Counter()
+        self.cut_short: Operation | None = None
+        self._client = client
+        self._store = client.declaration
+        self._retries = retries
+        self._patient = patient
+        self._origin = time.perf_counter()
+        self._clock = 0.0 if self._store.driven_clock else None
+        self._reads = 0
+        self._busy = 0.0
+        self._running: list[tuple[Operation, Call]] = []
+        self._witnessed: list[Operation] = []
+        self._held: Operation | None = None
+        self._faulty = self._shifted = False
+
+    def run(self, steps: Sequence[Operation]) -> Sleeps:
+        self._origin = time.perf_counter()
+        with contextlib.suppress(_Lost):
+            for planned in steps:
+                step = planned.request()
+                alone = not (self._running or self._faulty or step.hold) and step.overlap is None
+                yield from self._perform(step)
+                if step.op == "forget" and alone and self._retries is not None:
+                    yield from self._retry(step, self._retries)
+        self._release()
+        if self._faulty:
+            self._insist("heal")
+        if self._shifted:
+            self._insist("shift", seconds=0)
+
+    def _perform(self, step: Operation) -> Sleeps:
+        if step.op == "release":
+            self._begin(step)
+            self._release()
+            step.returned = self._now()
+        elif step.op == "advance" and self._clock is None:
+            yield from self._sleep(step.seconds or 0)
+        elif step.hold is not None and self._held is None:
+            self._start_held(step)
+        elif step.overlap is not None:
+            self._start(step).wait(step.overlap)
+        else:
+            self._complete(step)
+
+    def witness(self, upkeep: str) -> None:
+        """Notes that another program ran this while ours slept. The first and last time are kept."""
+        earlier = [step for step in self._witnessed if step.op == upkeep]
+        if len(earlier) > 1:
+            self._witnessed.remove(earlier[-1])
+        self._witnessed.append(Operation(op=upkeep, call=self._now(), returned=self._now()))
+
+    def _sleep(self, seconds: float) -> Sleeps:
+        """Records the wait, split around the upkeep that it witnessed, so that a replay can repeat both."""
+        start, self._witnessed = self._now(), []
+        yield seconds
+        for upkeep in self._witnessed:
+            part = min(seconds, math.floor((upkeep.call - start) * 64) / 64)
+            if part > 0:
+                self.history.append(Operation(op="advance", seconds=part, call=start, returned=upkeep.call))
+            self.history.append(upkeep)
+            start, seconds = upkeep.call, seconds - part
+        if seconds or not self._witnessed:
+            self.history.append(Operation(op="advance", seconds=seconds, call=start, returned=self._now()))
+
+    def _complete(self, step: Operation) -> None:
+        self._faulty |= step.op == "fault"
+        self._shifted |= step.op == "shift"
+        if step.op in UPKEEP:
+            self.upkeep[step.op] += 1
+        call = self._start(step)
+        if self._held is None:
+            self._collect()
+        elif not call.wait(self._patience(step)) and step.op not in DATA_OPS:
+            # Later steps depend on upkeep and on the clock, so the hold gives way to them.
+            self._release()
+        else:
+            self._collect(finished_only=True)
+        if step.op in ("advance", "shift", "fault", "heal") and step.status != "ok":
+            self.cut_short = step
+            raise _Lost
+        if step.op == "advance" and self._clock is not None:
+            self._clock += step.seconds or 0
+        self._faulty &= step.op != "heal"
+
+    def _begin(self, step: Operation) -> None:
+        step.call, step.clock = self._now(), self._clock
+        self.history.append(step)
+
+    def _start(self, step: Operation) -> Call:
+        if step.op == "read":
+            self._reads += 1
+            step.id = f"r{self._reads}"
+        params = wire.parameters(step, self.naming)
+        self._begin(step)
+        # It stays unknown if the adapter breaks before the answer is collected.
+        step.status = "unknown"
+        undisturbed = not (self._faulty or self._held or step.hold)
+        call = self._client.start(step.op, params, timed=undisturbed)
+        self._running.append((step, call))
+        return call
+
+    def _collect(self, *, finished_only: bool = False) -> None:
+        disturbed = self._faulty or len(self._running) > 1
+        for step, call in list(self._running):
+            if finished_only and not call.wait(0):
+                continue
+            self._running.remove((step, call))
+            try:
+                answer = self._client.finish(call, allowance=self._busy, patient=disturbed or bool(step.hold))
+            except CallFailed as error:
+                step.error = str(error)
+                continue
+            wire.record_answer(step, answer, self.naming)
+            if step.status != "unknown" and call.returned is not None:
+                self._busy += call.returned - call.called
+                step.returned = self._stamp(call.returned)
+                step.flush = None if call.flushed is None else self._stamp(call.flushed)
+                step.clock_return = None if self._clock == step.clock else self._clock
+
+    def _start_held(self, step: Operation) -> None:
+        self._collect()
+        self._held = step
+        self._insist("hold", op=step.op, point=step.hold)
+        call = self._start(step)
+        give_up, pause = call.called + self._client.timeout / 4, 0.0002
+        while not call.wait(pause) and time.perf_counter() < give_up:
+            with contextlib.suppress(CallFailed):
+                if self._client.call("held").held:
+                    step.held = self._now()
+                    return
+            pause = min(2 * pause, 0.02)
+        self._release()
+
+    def _patience(self, step: Operation) -> float:
+        """How long a call may take while another is held, before it counts as waiting for that one."""
+        if len(self._running) > 2:
+            return 0.02
+        usual = 0.1 + 5 * self._client.typical_seconds(step.op)
+        return max(usual, _PATIENT_SECONDS) if self._patient else usual
+
+    def _release(self) -> None:
+        if self._held is not None:
+            if self._held.held is not None:
+                self._held.released = self._now()
+            self._insist("release")
+            self._held = None
+        self._collect()
+
+    def _retry(self, forget: Operation, fared: Counter[str]) -> Sleeps:
+        kind = forget.forget_kind
+        # Waiting is wasted on a kind of forget that has twice outlasted every retry, and never finished.
+        hopeless = fared[f"{kind} stuck"] >= 2 and not fared[f"{kind} ok"]
+        ladder = list(_RETRY_LADDER[: 1 if hopeless else None])
+        unknowns = 0
+        while forget.status in ("pending", "unknown"):
+            if forget.status == "unknown":
+                unknowns += 1
+                if unknowns > _RETRIES_WHEN_UNKNOWN:
+                    return
+            elif not ladder:
+                fared[f"{kind} stuck"] += 1
+                return
+            else:
+                yield from self._nudge(*ladder.pop(0))
+            forget = forget.request()
+            self._complete(forget)
+        fared[f"{kind} {forget.status}"] += 1
+
+    def _nudge(self, upkeep: str | None, driven_wait: float, real_wait: float) -> Sleeps:
+        wait = real_wait if self._clock is None else driven_wait
+        if wait:
+            yield from self._perform(Operation(op="advance", seconds=wait + self._store.lag))
+        if self._clock is not None and driven_wait > 1:
+            # A store with a driven clock may still finish its work on a real thread.
+            yield real_wait
+        if upkeep is not None and self._store.offers(upkeep):
+            self._complete(Operation(op=upkeep))
+
+    def _insist(self, method: str, **params: object) -> None:
+        for _ in range(_RETRIES_WHEN_UNKNOWN):
+            with contextlib.suppress(CallFailed):
+                self._client.call(method, **params)
+                return
+
+    def _now(self) -> float:
+        return math.floor((time.perf_counter() - self._origin) * 1e6) / 1e6
+
+    def _stamp(self, reading: float) -> float:
+        return math.ceil((reading - self._origin) * 1e6) / 1e6

@@ -1,0 +1,49 @@
+"""The shipped traces, both incidents and Z3's counterexamples, fitted to a store and its timescale."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+from forgetcheck.conformance.fitting import fit
+from forgetcheck.conformance.runner import Program
+from forgetcheck.conformance.script import Script, in_ticks
+from forgetcheck.spec.declaration import Declaration
+from forgetcheck.spec.operations import Operation
+from forgetcheck.traces.files import read_trace
+
+_LONGEST_REAL_WAIT = 2
+
+
+@cache
+def shipped() -> dict[str, Program]:
+    folder = Path(str(files("forgetcheck.traces") / "corpus"))
+    return {path.stem: read_trace(path).operations for path in sorted(folder.glob("*.jsonl"))}
+
+
+def programs(store: Declaration) -> Iterator[Program]:
+    for trace in shipped().values():
+        for fitted in fit(trace, store, bare_names=False):
+            yield _rescaled(fitted.steps, store)
+
+
+def _rescaled(steps: list[Operation], store: Declaration) -> Program:
+    """Stretches time so that what had expired in the trace has surely expired on this store."""
+    script = Script(store)
+    shortest = min((step.ttl for step in steps if step.ttl), default=None)
+    scale = 1 if shortest is None else script.short_ttl / shortest
+    for step in steps:
+        if step.ttl is not None:
+            step.ttl = in_ticks(step.ttl * scale)
+        if step.op == "shift" and step.seconds:
+            step.seconds = (store.skew or script.short_ttl) * (1 if step.seconds > 0 else -1)
+        if step.op == "advance":
+            wait = in_ticks((step.seconds or 0) * scale + store.resolution)
+            if not store.driven_clock:
+                wait = min(wait, _LONGEST_REAL_WAIT * (script.short_ttl + script.slack)) if shortest else 0
+            script.wait(wait)
+        else:
+            script.steps.append(step)
+        if step.op == "write" and store.lag:
+            script.wait(in_ticks(store.lag))
+    return script.steps

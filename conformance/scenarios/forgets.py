@@ -1,0 +1,159 @@
+"""Each kind of forget, with all that can come before it and after it."""
+
+from collections.abc import Iterator
+from itertools import permutations, product
+
+from forgetcheck.conformance.moves import LARGE, available, play
+from forgetcheck.conformance.script import Record, Script
+from forgetcheck.spec.declaration import Declaration
+from forgetcheck.spec.operations import UPKEEP, ForgetKind
+
+_AWKWARD_TEXT = " caf\u00e9 \U0001f600 \"quoted\" 'a' \\ %s {x} <b>\nnext line"
+_AFTERMATH = ("touch", "sweep", "repair", "restart", "neighbour", "a minute", "a year", "sweep", "repair")
+
+
+def essential(store: Declaration) -> Iterator[Script]:
+    script, record = Script(store), Record()
+    for _ in range(2):
+        script.write(record)
+        script.probe(record)
+    yield script
+    for turn, kind in enumerate(store.forget):
+        yield _with_bystanders(Script(store, turn), kind)
+        # Each path gets to be the first read after a forget, with its cache cold.
+        script = Script(store)
+        for number, path in enumerate(script.paths):
+            record = Record(scope=f"cold{number}")
+            script.write(record)
+            script.forget(record, kind)
+            script.probe(record, paths=[path])
+        yield script
+
+
+def _with_bystanders(script: Script, kind: ForgetKind) -> Script:
+    record = Record()
+    everyone = [
+        record,
+        record.but(key="fctwin"),
+        record.but(key="fcother", subject="fcbob"),
+        record.but(scope="away"),
+    ]
+    for each in everyone:
+        script.write(each)
+    script.probe(*everyone)
+    script.inspect(record)
+    script.forget(record, kind)
+    script.inspect(record)
+    script.glance(*everyone)
+    script.forget(record, kind)
+    script.do(*UPKEEP)
+    script.probe(record, everyone[2])
+    script.forget(record, kind)
+    script.inspect(record)
+    erased = record.but()
+    erased.word = record.word
+    script.write(record)
+    script.probe(record, erased)
+    script.forget(record, kind)
+    script.probe(record)
+    script.inspect(record)
+    return script
+
+
+def lives(store: Declaration) -> Iterator[Script]:
+    """Every move, and then every pair of moves, between a write and its forget."""
+    moves = available(store)
+    for kind in store.forget:
+        yield from _special_lives(store, kind)
+    singles: list[tuple[str, ...]] = [(move,) for move in moves]
+    core = [m for m in moves if m in ("read", "overwrite", "touch", "change subject", "deadline", *UPKEEP)]
+    for turn, (before, kind) in enumerate(product([*singles, *product(core, repeat=2)], store.forget)):
+        script, record = Script(store, turn), Record()
+        script.write(record, script.ttl if any("deadline" in move for move in before) else None)
+        first = Record(word=record.word)
+        play(script, record, *before)
+        script.add("scan")
+        script.forget(record, kind)
+        script.glance(record, first)
+        script.inspect(record)
+        play(script, record, *_AFTERMATH[turn % 4 :])
+        script.probe(record, first)
+        script.inspect(record)
+        yield script
+
+
+def _special_lives(store: Declaration, kind: ForgetKind) -> Iterator[Script]:
+    for size, extra in ((LARGE, ""), (5000, ""), (None, _AWKWARD_TEXT)):
+        script, record = Script(store), Record()
+        script.write(record, size=size, extra=extra)
+        script.probe(record)
+        script.add("scan")
+        script.forget(record, kind)
+        script.probe(record)
+        script.do(*UPKEEP)
+        script.probe(record)
+        script.add("scan")
+        yield script
+
+    # A forget of nothing still counts, and must not shield or block what is written next.
+    for between in ((), *((op,) for op in UPKEEP if store.offers(op))):
+        script, record = Script(store), Record()
+        script.probe(record)
+        for _ in range(3):
+            script.forget(record, kind)
+            script.glance(record)
+            script.do(*between)
+            script.forget(record, kind)
+            script.inspect(record)
+            script.write(record)
+            script.probe(record)
+            script.do(*between)
+            script.probe(record)
+        yield script
+
+    # Other forgets, and writes that it does not cover, come between a forget and its repeat.
+    for other in store.forget:
+        script, record = Script(store), Record()
+        stranger = Record(scope="away") if kind == "scope" else Record(key="fcother", subject="fcbob")
+        script.write(record)
+        script.forget(record, kind)
+        script.write(stranger)
+        script.forget(record, kind)
+        script.probe(record, stranger)
+        script.forget(record, other)
+        script.forget(record, kind)
+        script.write(record)
+        script.probe(record)
+        script.forget(record, other)
+        script.probe(record)
+        script.forget(record, kind)
+        script.inspect(record)
+        yield script
+
+
+def aftermaths(store: Declaration) -> Iterator[Script]:
+    """Upkeep in every order after a forget, of a record that has spread to every copy or to none."""
+    moves = available(store)
+    steps = [move for move in ("sweep", "repair", "restart", "a year") if move in moves]
+    orders = [*((move,) for move in moves), *(permutations(steps) if len(steps) > 1 else ())]
+    for turn, (after, spread, kind) in enumerate(product(orders, (True, False), store.forget)):
+        script, record = Script(store, turn), Record()
+        script.write(record, script.ttl if "deadline" in after[0] else None)
+        erased = Record(word=record.word)
+        if spread:
+            play(script, record, "a minute", "repair", "sweep", "restart", "read")
+        script.add("scan")
+        script.forget(record, kind)
+        script.glance(record)
+        for move in after:
+            play(script, record, move)
+            # In half of them no read comes between, since a read can itself mend a copy.
+            if turn % 4 < 2:
+                script.glance(record)
+        script.probe(erased, record)
+        script.inspect(record)
+        script.forget(record, kind)
+        script.write(record, script.short_ttl if store.driven_clock else None)
+        play(script, record, "read", "repair", "read", "deadline", "read", "sweep", "repair", "restart")
+        script.probe(erased)
+        yield script

@@ -1,0 +1,130 @@
+"""A forget against a read, a touch, a write and another forget, on the same key and on another."""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+from typing import NamedTuple
+
+from forgetcheck.conformance.script import Record, Script
+from forgetcheck.spec.declaration import Declaration
+from forgetcheck.spec.operations import ForgetKind, Operation
+
+# How far into the first call the second begins, as a share of the time that the first usually takes.
+_STAGGERS = (0, 0.5, 0, 0.25, 0.75, 0.1)
+
+
+class Rival(NamedTuple):
+    """The operation that races the forget."""
+
+    op: str
+    same_key: bool
+    path: str = ""
+
+
+def rivals(store: Declaration) -> list[Rival]:
+    others = [
+        Rival(op, same) for same in (True, False) for op in ("touch", "write", "forget") if store.offers(op)
+    ]
+    return [*(Rival("read", True, path) for path in store.paths), *others]
+
+
+def essential(store: Declaration) -> Iterator[Script]:
+    for kind, rival in product(store.forget[:1], rivals(store)):
+        for point in store.hold_points(rival.op) if rival.same_key else ():
+            yield race(Script(store), Record(), kind, rival, hold=point)
+        if store.concurrent is not False and rival.op != "read":
+            yield race(Script(store), Record(), kind, rival)
+
+
+def held(store: Declaration) -> Iterator[Script]:
+    for warm, kind, rival in product((False, True), store.forget, rivals(store)):
+        # The first kind, cold, on the same key, is among the essentials.
+        if warm or kind != store.forget[0] or not rival.same_key:
+            for point in store.hold_points(rival.op):
+                yield race(Script(store), Record(), kind, rival, hold=point, warm=warm)
+        for point in store.hold_points("forget") if rival.op != "forget" else ():
+            yield race(Script(store), Record(), kind, rival, hold=point, warm=warm, forget_first=True)
+
+
+def overlapping(store: Declaration, typical_seconds: Callable[[str], float]) -> Iterator[Script]:
+    if store.concurrent is False:
+        return
+    for turn, stagger in enumerate(_STAGGERS):
+        for kind in store.forget:
+            yield _many_forgets(store, kind)
+            for forget_first in (False, True):
+                script = Script(store, turn)
+                for number, rival in enumerate(rivals(store)):
+                    delay = round(stagger * typical_seconds("forget" if forget_first else rival.op), 6)
+                    record = Record(scope=f"race{number}")
+                    race(
+                        script,
+                        record,
+                        kind,
+                        rival,
+                        delay=delay,
+                        warm=turn % 3 == 2,
+                        forget_first=forget_first,
+                    )
+                yield script
+
+
+def race(
+    script: Script,
+    record: Record,
+    kind: ForgetKind,
+    rival: Rival,
+    *,
+    hold: str | None = None,
+    delay: float = 0,
+    warm: bool = False,
+    forget_first: bool = False,
+) -> Script:
+    """Holds the first of the two at a point or, with none, starts the second after a delay."""
+    other = record
+    script.write(record)
+    if not rival.same_key:
+        other = record.but(key="fcother", subject="fcbob", scope=record.scope + "x" * (kind == "scope"))
+        script.write(other)
+    erased = Record(record.scope, record.key, record.subject, record.word)
+    script.settle()
+    if warm:
+        script.probe(record, other)
+
+    def compete() -> Operation:
+        if rival.op == "read":
+            return script.read(erased, rival.path)
+        if rival.op == "forget":
+            return script.forget(other, kind)
+        return script.touch(other) if rival.op == "touch" else script.write(other)
+
+    first = script.forget(record, kind) if forget_first else compete()
+    first.hold, first.overlap = (hold, None) if hold is not None else (None, delay)
+    if forget_first:
+        compete()
+    else:
+        script.forget(record, kind)
+    if hold is not None:
+        # A miss now makes a later return of the value a resurrection.
+        script.glance(
+            erased, paths=[path for path in script.paths if script.store.paths[path].is_complete][:1]
+        )
+        script.do("release")
+    script.probe(erased, other)
+    script.forget(record, kind)
+    if hold is not None:
+        script.do("repair")
+        script.probe(erased, other)
+    script.inspect(record)
+    return script
+
+
+def _many_forgets(store: Declaration, kind: ForgetKind) -> Script:
+    script = Script(store)
+    records = [Record(f"many{n * (kind == 'scope')}", f"fckey{n}", f"fcsub{n}") for n in range(6)]
+    for record in records:
+        script.write(record)
+    script.settle()
+    for record in records:
+        script.forget(record, kind).overlap = None if record is records[-1] else 0
+    script.probe(*records)
+    return script

@@ -1,0 +1,144 @@
+"""Builds a program for one store, leaving out what that store cannot do."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from forgetcheck.spec.declaration import Declaration
+from forgetcheck.spec.operations import ForgetKind, Operation
+
+# The smallest step in time. It is exact in binary, and in microseconds too.
+TICK = 1 / 64
+DAY = 86400
+# Every value holds this word, so a search for it asks for them all.
+COMMON_WORD = "memo"
+
+
+@dataclass
+class Record:
+    """A place to write to, and what was last written there."""
+
+    scope: str = "home"
+    key: str = "fckey"
+    subject: str = "fcann"
+    word: str = COMMON_WORD
+    ttl: float | None = None
+    written: float = 0
+
+    def but(self, **names: Any) -> "Record":
+        return replace(self, word=COMMON_WORD, ttl=None, **names)
+
+
+def in_ticks(seconds: float) -> float:
+    return math.ceil(seconds / TICK) * TICK
+
+
+class Script:
+    def __init__(self, store: Declaration, first_path: int = 0) -> None:
+        """`first_path` rotates the order of probes, since one path's read can hide another's fault."""
+        self.store = store
+        self.steps: list[Operation] = []
+        names = list(store.paths)
+        turn = first_path % len(names) if names else 0
+        self.paths = names[turn:] + names[:turn]
+        self._now = 0.0
+        self._visible_at = 0.0
+        self._last_read: dict[str, float] = {}
+        self._writes = 0
+
+        # By this much a value may die early or show late, and still be within the declaration.
+        self.slack = in_ticks(store.resolution + 2 * store.skew + store.lag)
+        self._margin = TICK if store.driven_clock else 0.125
+        self.short_ttl = self.slack + (2.5 if store.driven_clock else 0.5)
+        # Long enough for a renewal late in its life to outlast the deadline visibly.
+        self.ttl = 4 * self.slack + (60 if store.driven_clock else 0.75)
+
+    def add(self, op: str, **fields: Any) -> Operation:
+        step = Operation(op=op, **fields)
+        if self.store.offers(op):
+            self.steps.append(step)
+        return step
+
+    def do(self, *ops: str) -> None:
+        for op in ops:
+            self.add(op)
+
+    def write(
+        self, record: Record, ttl: float | None = None, *, size: int | None = None, extra: str = ""
+    ) -> Operation:
+        self._writes += 1
+        record.word = f"note{self._writes}"
+        record.ttl = ttl if self.store.ttl else None
+        record.written = self._now
+        if self.store.lag:
+            self._visible_at = self._now + in_ticks(self.store.lag) + self._margin
+        value = f"{record.word} {COMMON_WORD}{extra}"
+        names = {"scope": record.scope, "key": record.key, "subject": record.subject}
+        return self.add("write", **names, value=value, ttl=record.ttl, size=size)
+
+    def touch(self, record: Record) -> Operation:
+        self._last_read[record.scope] = self._now
+        return self.add("touch", scope=record.scope, key=record.key)
+
+    def forget(self, record: Record, kind: ForgetKind) -> Operation:
+        names = {} if kind == "scope" else {kind: getattr(record, kind)}
+        step = Operation(op="forget", scope=record.scope, **names)
+        if kind in self.store.forget:
+            self.steps.append(step)
+        return step
+
+    def read(self, record: Record, path: str) -> Operation:
+        declared = self.store.paths[path]
+        terms = {"key": record.key, "subject": record.subject, "text": record.word}
+        names = {} if declared.by == "scope" else {declared.by: terms[declared.by]}
+        self._last_read[record.scope] = self._now
+        return self.add("read", scope=record.scope, path=path, complete=declared.is_complete, **names)
+
+    def probe(self, *records: Record, paths: Iterable[str] | None = None) -> None:
+        """Reads the records on every path, once what was written should be visible."""
+        self.settle()
+        self.glance(*records, paths=paths)
+
+    def glance(self, *records: Record, paths: Iterable[str] | None = None) -> None:
+        """Reads the records on every path, at once."""
+        asked = set()
+        for path in self.paths if paths is None else paths:
+            for record in records:
+                step = self.read(record, path)
+                terms = (step.scope, path, step.key, step.subject, step.text)
+                if terms in asked:
+                    self.steps.pop()
+                asked.add(terms)
+
+    def inspect(self, record: Record) -> None:
+        self.add("audit_entries", scope=record.scope)
+        self.add("tombstones", scope=record.scope)
+        self.add("scan")
+
+    def settle(self) -> None:
+        self.wait(self._visible_at - self._now)
+
+    def wait(self, seconds: float) -> None:
+        if seconds > 0:
+            self._now += seconds
+            self.add("advance", seconds=seconds)
+
+    def pause(self, seconds: float) -> None:
+        """Lets time pass, where that costs nothing."""
+        if self.store.driven_clock:
+            self.wait(seconds)
+
+    def wait_almost(self, record: Record) -> None:
+        """Waits for the last moment at which the record is surely live."""
+        if record.ttl is not None:
+            early = in_ticks(self.store.resolution + 2 * self.store.skew) + self._margin
+            self.wait(record.written + record.ttl - early - self._now)
+
+    def wait_out(self, record: Record) -> None:
+        """Waits for the first moment at which the record is surely expired."""
+        if record.ttl is None or self.store.ttl is None:
+            return
+        renewed = self._last_read.get(record.scope, 0) if self.store.ttl.sliding else 0
+        late = in_ticks(self.store.resolution) + (0 if self.store.driven_clock else self._margin / 2)
+        self.wait(max(record.written, renewed) + record.ttl + late - self._now)

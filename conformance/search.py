@@ -1,0 +1,121 @@
+"""The search: fixed scenarios, then random programs, keeping the shortest exhibit of each finding."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from forgetcheck.conformance import scenarios
+from forgetcheck.conformance.runner import Program, Run, Runner
+from forgetcheck.conformance.tally import Tally
+from forgetcheck.conformance.trial import Exhibit, Signature, is_race, stands
+from forgetcheck.spec.operations import UPKEEP
+
+Progress = Callable[[str], None]
+
+# The share of a budget that fixed scenarios may take before the random search gets its turn.
+_SCENARIO_SHARE = 0.75
+_ALWAYS_AFFORDABLE_WAIT = 20.0
+
+
+class Search:
+    def __init__(self, runner: Runner, progress: Progress, until: str | None = None) -> None:
+        self.tally = Tally()
+        self.exhibits: dict[Signature, Exhibit] = {}
+        self._runner = runner
+        self._progress = progress
+        self._until = until
+        self._stage = "saved traces"
+        self._deadline = math.inf
+        self._longest_wait = _ALWAYS_AFFORDABLE_WAIT
+        self._unconfirmed: dict[Signature, Exhibit] = {}
+
+    @property
+    def stopped_early(self) -> bool:
+        return any(signature.rule == self._until for signature in self.exhibits)
+
+    def replay_first(self, programs: Iterable[Program]) -> None:
+        for program in programs:
+            self._record(self._runner.run(program))
+        self._confirm()
+
+    def explore(self, seed: int, budget: float | None, examples: int | None) -> None:
+        runner, start = self._runner, time.monotonic()
+        self._longest_wait = max(_ALWAYS_AFFORDABLE_WAIT, (budget or 0) / 2)
+        budget = math.inf if budget is None else budget
+        self._stage = "essential scenarios"
+        essential = list(scenarios.essential(runner))
+        # A sweep by one program would hide, in another that is asleep, a value that only a sweep removes.
+        undisturbed = [p for p in essential if runner.real_wait(p) and not any(s.op in UPKEEP for s in p)]
+        self._run(undisturbed)
+        self._run(program for program in essential if not any(program is other for other in undisturbed))
+
+        # However long those took, the rest get half of the budget.
+        left = max(budget - (time.monotonic() - start), budget / 2)
+        self._deadline = time.monotonic() + left
+        self._run(self._beyond_the_essentials(seed, examples, time.monotonic() + _SCENARIO_SHARE * left))
+
+    def _beyond_the_essentials(self, seed: int, examples: int | None, turn_ends: float) -> Iterator[Program]:
+        self._stage = "scenarios"
+        for program in scenarios.extended(self._runner):
+            if time.monotonic() > turn_ends or self.stopped_early:
+                self.tally.scenarios_finished = False
+                break
+            yield program
+        if examples == 0 or self._is_over():
+            return
+        from forgetcheck.conformance.machine import random_programs
+
+        self._stage = "random search"
+        for program in islice(random_programs(self._runner.store, self._runner.can_reset, seed), examples):
+            if self._is_over():
+                return
+            self.tally.examples += 1
+            yield program
+
+    def _is_over(self) -> bool:
+        return self.stopped_early or time.monotonic() >= self._deadline
+
+    def _run(self, programs: Iterable[Program]) -> None:
+        self._runner.run_all(programs, self._record, retry=True, worth_starting=self._affordable)
+        self._confirm()
+
+    def _affordable(self, program: Program) -> bool:
+        wait = self._runner.real_wait(program)
+        if wait > self._longest_wait:
+            self.tally.longest_skipped_wait = max(wait, self.tally.longest_skipped_wait)
+            return False
+        work = sum(self._runner.client.typical_seconds(step.op) for step in program)
+        fits = time.monotonic() + wait + work <= self._deadline
+        self.tally.scenarios_finished &= fits or self._stage != "scenarios"
+        return fits and not self.stopped_early
+
+    def _confirm(self) -> None:
+        while self._unconfirmed:
+            signature, exhibit = self._unconfirmed.popitem()
+            if signature not in self.exhibits and stands(self._runner, exhibit):
+                self.exhibits[signature] = exhibit
+                self.tally.offenders[signature.rule] += 1
+
+    def _record(self, run: Run) -> None:
+        self.tally.add(run)
+        offenders, seen = set(), set()
+        for violation in run.judgement.violations:
+            signature = Signature.of(violation)
+            if not violation.tentative:
+                offenders.add((violation.rule, id(violation.offender)))
+            if signature not in seen:
+                seen.add(signature)
+                best = self._unconfirmed if violation.tentative else self.exhibits
+                exhibit = Exhibit(run.history, violation).trimmed()
+                best[signature] = min(best.get(signature, exhibit), exhibit, key=self._cost)
+        self.tally.offenders.update(rule for rule, _ in offenders)
+        broken = ", ".join(sorted({signature.rule for signature in self.exhibits}))
+        self._progress(
+            f"{self._stage}: {self._runner.operations:,} operations" + (broken and f"; broken: {broken}")
+        )
+
+    def _cost(self, exhibit: Exhibit) -> tuple[bool, bool, float, int]:
+        """The best exhibit to shrink needs no luck, no hold and little waiting."""
+        history = exhibit.history
+        return is_race(history), any(o.hold for o in history), self._runner.real_wait(history), len(history)
