@@ -138,7 +138,12 @@ def _counterexample(moves: list[Move], claims: list[Claim], without: tuple[str, 
     last_state = play(moves, without)
     broken = [claim for claim in claims if is_broken(claim, last_state)]
     _confirm(bool(broken), moves)
-    return _told(moves, broken[0], known_safeguards(without), f"This no longer holds: {broken[0].statement}")
+    return _told(
+        moves,
+        broken[0],
+        known_safeguards(without),
+        f"The last step breaks this property: {broken[0].statement}",
+    )
 
 
 def _case(goal: Goal, moves: list[Move] | None) -> CaseOutcome:

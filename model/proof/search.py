@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import z3
 
@@ -55,6 +55,17 @@ class Choice:
     def takes(self, action: str) -> Expr:
         return self.action == ORDER.index(action)
 
+    def is_valid(self, action: str) -> Expr:
+        """It takes the action in the one way of writing that move: unused positions are zero."""
+        sizes = {name: len(values) for name, values in choices(action).items()}
+        in_range = [z3.ULE(position, sizes.get(name, 1) - 1) for name, position in self.positions.items()]
+        return z3.And(self.takes(action), *in_range)
+
+    def move(self, model: Expr) -> Move:
+        action = ORDER[model.eval(self.action, True).as_long()]
+        positions = {name: model.eval(self.positions[name], True).as_long() for name in choices(action)}
+        return Move(action, {name: values[positions[name]] for name, values in choices(action).items()})
+
 
 def _unknown(size: int) -> Expr:
     return z3.FreshConst(z3.BitVecSort(max(1, (size - 1).bit_length())))
@@ -66,7 +77,7 @@ class Search:
         self.choice = Choice.fresh()
         self.transitions = {action: self._transition(action) for action in ORDER}
         self.allowed = z3.And(
-            z3.Or([z3.And(self.choice.takes(a), t.enabled) for a, t in self.transitions.items()]),
+            z3.Or([z3.And(self.choice.is_valid(a), t.enabled) for a, t in self.transitions.items()]),
             *self._bounds(),
         )
         self.successor = {cell: self._successor(cell) for cell in self.world.cells}
@@ -163,25 +174,11 @@ class Unrolling:
             assumed += [self._choices[-1].takes(query.last), self._changed]
         if not self._possible(assumed):
             return None
-        model, moves = self._solver.model(), []
-
-        def settle(unknown: Expr) -> int:
-            nonlocal model
-            value: int = model.eval(unknown, model_completion=True).as_long()
-            while query.canonical and value and self._possible([*assumed, z3.ULT(unknown, value)]):
-                model = self._solver.model()
-                value = model.eval(unknown, model_completion=True).as_long()
-            assumed.append(unknown == value)
-            return value
-
-        for choice in self._choices:
-            action = ORDER[settle(choice.action)]
-            arguments: dict[str, Any] = {
-                name: values[min(settle(choice.positions[name]), len(values) - 1)]
-                for name, values in choices(action).items()
-            }
-            moves.append(Move(action, arguments))
-        return moves
+        model = self._solver.model()
+        rank = z3.Concat([unknown for choice in self._choices for unknown in choice.unknowns()])
+        while query.canonical and self._possible([*assumed, z3.ULT(rank, model.eval(rank, True))]):
+            model = self._solver.model()
+        return [choice.move(model) for choice in self._choices]
 
     def _possible(self, assumed: list[Expr]) -> bool:
         answer = self._solver.check(assumed)
