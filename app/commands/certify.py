@@ -1,18 +1,17 @@
-"""Test a store against every rule."""
+"""Test a store against every rule.
+
+Defaults for TARGET and the flags may be set under [tool.forgetcheck] in pyproject.toml.
+"""
 
 import argparse
+from pathlib import Path
 
-from forgetcheck.commands.shared import (
-    add_output_arguments,
-    add_target_arguments,
-    emit,
-    progress,
-    target_settings,
-)
+from forgetcheck.commands.shared import add_output_arguments, add_target_arguments, print_result, progress
+from forgetcheck.spec.errors import BadInput
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_target_arguments(parser)
+    add_target_arguments(parser, optional=True)
     add = parser.add_argument
     add(
         "--level", help="what the exit status demands: hint, unreadable (the default), barrier or evidentiary"
@@ -24,18 +23,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--examples", type=int, metavar="N", help="run every scenario, then N random programs"
     )
     add("--shrink-budget", type=float, metavar="SECONDS", help="how long to shrink the findings (default 30)")
-    add("--timing", action="store_true", help="also test whether misses differ in how long they take")
-    add("--out", metavar="DIR", default="forgetcheck-out", help="where traces go (default forgetcheck-out)")
+    add(
+        "--timing",
+        action="store_true",
+        default=None,
+        help="also test whether misses differ in how long they take",
+    )
+    add("--out", metavar="DIR", help="where the result and the traces go (default forgetcheck-out)")
     add("--exit-zero", action="store_true", help="exit 0 whatever the verdicts, unless the adapter broke")
+    add = parser.add_argument_group("gate").add_argument
+    add("--baseline", metavar="FILE", help="known failures, which do not fail the gate")
+    add("--accept", metavar="REASON", help="add this run's failures to the baseline, and drop fixed ones")
+    add("--expires", metavar="DATE", help="with --accept: the last day on which they are excused")
+    add("--sign", metavar="KEY", help="write DIR/result.dsse.json, signed with this private key")
     add_output_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from forgetcheck.api import certify
+    from forgetcheck.gate.run import Acceptance, run_gate
+    from forgetcheck.gate.settings import Settings, load_settings
 
-    names = ("level", "seed", "budget", "examples", "shrink_budget", "timing", "out")
-    given = {name: value for name in names if (value := getattr(args, name)) is not None}
+    settings = load_settings(Path.cwd()).for_target(args.target)
+    flags = {name: value for name, value in vars(args).items() if name in Settings.__struct_fields__}
+    settings = settings.override(
+        flags | {"options": settings.options | dict(args.option)}, "the command line"
+    )
+    if settings.target is None:
+        raise BadInput("name a TARGET, or set `target` in [tool.forgetcheck]; see `forgetcheck targets`")
+    accept = Acceptance.parse(args.accept, args.expires)
     with progress() as report:
-        result = certify(args.target, **given, **target_settings(args), progress=report)
-    status = emit(result, args)
+        result, review = run_gate(settings.target, settings, accept=accept, progress=report)
+    status = print_result(result, review, as_json=args.json)
     return 0 if args.exit_zero and result.error is None else status

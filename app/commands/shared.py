@@ -8,14 +8,27 @@ from typing import TYPE_CHECKING, Any
 from forgetcheck.progress import progress
 
 if TYPE_CHECKING:
+    from forgetcheck.gate.review import Review
     from forgetcheck.spec.results import Result
 
-__all__ = ["add_output_arguments", "add_target_arguments", "emit", "progress", "target_settings"]
+__all__ = [
+    "add_output_arguments",
+    "add_target_arguments",
+    "emit",
+    "print_result",
+    "progress",
+    "target_settings",
+]
 
 
-def add_target_arguments(parser: argparse.ArgumentParser) -> None:
+def add_target_arguments(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
     add = parser.add_argument
-    add("target", metavar="TARGET", help="a built-in name, module:factory, a YAML file, or exec:COMMAND")
+    add(
+        "target",
+        nargs="?" if optional else None,
+        metavar="TARGET",
+        help="a built-in name, module:factory, a YAML file, or exec:COMMAND",
+    )
     add(
         "--option",
         action="append",
@@ -49,18 +62,35 @@ def target_settings(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print the result as one JSON object")
+    add("--html", metavar="FILE", help="write a self-contained report, with a timeline of each finding")
+    add("--junit", metavar="FILE", help="write JUnit XML, with a test case for each rule")
+    add("--markdown", metavar="FILE", help="write a summary in Markdown")
+    add("--badge", metavar="FILE", help="write an SVG badge")
 
 
 def emit(result: "Result", args: argparse.Namespace) -> int:
-    if args.json:
-        print(json.dumps(result.to_json()))
+    """Writes the reports that the flags ask for, and prints the result."""
+    from forgetcheck.reports.files import report_files, write_reports
+
+    write_reports(result, None, report_files(vars(args)))
+    return print_result(result, None, as_json=args.json)
+
+
+def print_result(result: "Result", review: "Review | None", *, as_json: bool) -> int:
+    from forgetcheck.gate.review import gate_status, to_json
+    from forgetcheck.reports.outcomes import tell_review
+    from forgetcheck.reports.wording import printable
+
+    if as_json:
+        print(json.dumps(to_json(result, review)))
     else:
         from forgetcheck.terminal import show
 
         show(result)
+        for line in tell_review(result, review) if review else ():
+            print(printable(line))
     if result.error is not None:
-        from forgetcheck.reports.wording import printable
-
         print(f"forgetcheck: {printable(result.error)}", file=sys.stderr)
-    return result.exit_status
+    return gate_status(result, review)

@@ -92,3 +92,11 @@ def test_hostile_text_stays_text_in_markdown():
     kinds = [block.type for block in blocks]
     assert not {"html_block", "fence"} & set(kinds)
     assert (kinds.count("heading_open"), kinds.count("td_open")) == (3, 14 * 6)
+
+
+def test_a_report_does_not_replace_a_log(command, tmp_path):
+    log = tmp_path / "a.jsonl"
+    log.write_text('{"op":"sweep","call":0,"return":1}\n')
+    for call in (["audit", "--html", log, log], ["certify", "reference", "--junit", log]):
+        run = command(*call)
+        assert (run.returncode, "would replace" in run.stderr, "sweep" in log.read_text()) == (2, True, True)

@@ -1,0 +1,57 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from forgetcheck.cli import main
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def need():
+    def find(program, install):
+        return shutil.which(program) or pytest.skip(f"{program} is missing: {install}")
+
+    return find
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capfd):
+    """Runs the command line in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capfd.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return subprocess.CompletedProcess(arguments, status, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def run_pytest(tmp_path):
+    """Runs pytest in another process, with only the plugins that are named."""
+
+    def run(*arguments, plugins=()):
+        named = [flag for plugin in ("forgetcheck.pytest_plugin", *plugins) for flag in ("-p", plugin)]
+        own = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        return subprocess.run(
+            [sys.executable, "-m", "pytest", "-rA", "--basetemp=.temp", *named, *arguments],
+            cwd=tmp_path,
+            env=own
+            | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONPATH": str(ROOT / "tests"), "COLUMNS": "300"},
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+
+    return run

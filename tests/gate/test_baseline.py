@@ -1,0 +1,139 @@
+import json
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from gate.samples import result_with, stale_window
+
+from forgetcheck.gate import run as gate_run
+from forgetcheck.gate.baseline import Baseline, Known
+from forgetcheck.gate.recheck import REPLAYS, state_of
+from forgetcheck.spec.errors import BadInput
+
+FILE = Path("known.yaml")
+CALL = ("certify", "gate.stores:Store", "--seed=1", "--examples=0", "--json", f"--baseline={FILE}")
+
+
+@pytest.fixture
+def gate(command):
+    def run(*flags, **options):
+        done = command(*CALL, *flags, *(f"--option={name}={value}" for name, value in options.items()))
+        result = json.loads(done.stdout)
+        return done.returncode, [entry["state"] for entry in result["baseline"]["entries"]], result
+
+    assert run("--accept", "ticket 12", leaks="cache")[:2] == (0, ["known"])
+    shutil.rmtree("forgetcheck-out")
+    return run
+
+
+def test_a_known_failure_passes_and_earns_no_level_and_a_new_path_fails(gate):
+    status, states, result = gate(leaks="cache")
+    assert (status, states, result["level"]) == (0, ["known"], "hint")
+    assert result["rules"]["erasure"]["verdict"] == "fail"
+    assert gate(leaks="cache get")[:2] == (1, ["known"])
+
+
+def test_a_fixed_failure_fails_until_it_is_accepted_away(gate):
+    assert gate()[:2] == (1, ["fixed"])
+    assert gate("--accept", "unused")[:2] == (0, [])
+    assert (Baseline.read(FILE).known, list(Path("known-traces").iterdir())) == ([], [])
+
+
+def test_accepting_again_keeps_reasons_and_renews_no_date(gate):
+    FILE.write_text(FILE.read_text() + "  expires: 2020-01-01\n")
+    assert gate("--accept", "ticket 13", leaks="cache get")[:2] == (1, ["expired", "known"])
+    assert [(e.path, e.reason) for e in Baseline.read(FILE).known] == [
+        ("cache", "ticket 12"),
+        ("get", "ticket 13"),
+    ]
+
+
+def test_a_broken_adapter_fixes_nothing_and_loses_nothing(gate):
+    before = FILE.read_bytes()
+    assert gate("--accept", "unused", broken="true")[:2] == (3, ["unchecked"])
+    assert FILE.read_bytes() == before
+
+
+def test_a_failure_that_comes_and_goes_is_marked_flaky(command):
+    command(*CALL, "--accept=sometimes", "--option=leaks=cache", "--option=every=3")
+    assert {entry.flaky for entry in Baseline.read(FILE).known} == {True}
+
+
+def test_known_and_saved_traces_go_first(gate, command, monkeypatch):
+    firsts, certify = [], gate_run.certify
+    monkeypatch.setattr(gate_run, "certify", lambda *a, **k: firsts.append(k["first"]) or certify(*a, **k))
+    saved = gate(leaks="cache")[2]["rules"]["erasure"]["findings"][0]["trace"]
+    gate(leaks="cache")
+    command("certify", "gate.stores:Store.x")
+    known = Path(Baseline.read(FILE).known[0].trace)
+    assert firsts == [[known], [known, Path(saved)], []]
+
+
+@pytest.fixture
+def recheck(tmp_path):
+    def run(result, replays, **fields):
+        trace = tmp_path / "trace.jsonl"
+        trace.write_text("")
+        entry = Known(rule="erasure", path="replica", case="key", reason="r", **fields)
+        replays = iter(replays)
+        return state_of(entry, trace, result, lambda _: next(replays), tmp_path / "out")
+
+    return run
+
+
+def test_a_failure_that_only_a_late_replay_shows_lowers_the_level(recheck):
+    result = result_with()
+    replays = [result_with()] * (REPLAYS - 1) + [result_with(findings={"erasure": [stale_window()]})]
+    assert recheck(result, replays) == "known"
+    assert (result.level, result.rules["erasure"].verdict) == ("hint", "fail")
+
+
+def test_clean_replays_do_not_always_mean_fixed(recheck):
+    clean = [result_with()] * REPLAYS
+    assert recheck(result_with(), clean) == "fixed"
+    assert recheck(result_with(), clean, expires=datetime.now(UTC).date().replace(year=2400)) == "fixed"
+    assert recheck(result_with(), clean, flaky=True) == "unseen"
+    assert recheck(result_with({"erasure": "untested"}), clean) == "unchecked"
+    assert recheck(result_with(), [result_with(error="it hung")]) == "unchecked"
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ("{rule: erasure}", "missing required field `reason`"),
+        ("{rule: erasure, reason: ' '}", "reason"),
+        ("{rule: erasur, reason: r}", "'erasur' is not a rule"),
+        ("{rule: erasure, reason: r, expiry: 2030-01-01}", "unknown field `expiry`"),
+        ("{rule: erasure, reason: r, expires: 01/02/2030}", "expires"),
+        ("{rule: erasure, reason: r, trace: ../t.jsonl}", "outside the baseline's folder"),
+        ("{rule: erasure, reason: r, trace: gone.jsonl}", "gone.jsonl"),
+        ("!!python/name:os.getcwd", "constructor"),
+    ],
+)
+def test_a_wrong_entry_is_named(tmp_path, entry, cause):
+    (tmp_path / FILE).write_text(f"forgetcheck-baseline: 1\nknown:\n- {entry}\n")
+    with pytest.raises(BadInput, match=cause):
+        Baseline.read(tmp_path / FILE)
+
+
+def test_a_wrong_baseline_is_not_written_over(command):
+    assert "no such baseline" in command(*CALL).stderr
+    FILE.write_text("forgetcheck-baseline: 2\n")
+    assert command(*CALL, "--accept=r").returncode == 2
+    assert FILE.read_text() == "forgetcheck-baseline: 2\n"
+
+
+@pytest.mark.parametrize(
+    "flags", [["--accept= "], ["--expires=2400-01-01"], ["--accept=r", "--expires=2020-01-01"]]
+)
+def test_accepting_needs_a_reason_and_a_date_to_come(command, flags):
+    assert (command(*CALL, *flags).returncode, FILE.exists()) == (2, False)
+
+
+def test_a_store_cannot_choose_where_a_trace_goes(tmp_path):
+    (tmp_path / "t.jsonl").write_text('{"op":"sweep","call":0}\n')
+    baseline = Baseline(tmp_path / FILE, [])
+    for path in ("../../x", "..\\..\\X", "x" * 999):
+        baseline.add(Known(rule="erasure", path=path, reason="r"), str(tmp_path / "t.jsonl"))
+    assert len(list((tmp_path / "known-traces").iterdir())) == 3

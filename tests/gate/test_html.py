@@ -1,0 +1,125 @@
+"""The HTML report, in a real browser."""
+
+import json
+from pathlib import Path
+
+import pytest
+from gate.samples import hostile_run, result_with, row, stale_window
+from playwright.sync_api import sync_playwright
+
+from forgetcheck.reports.html import render_html
+from forgetcheck.reports.timeline import Mark, timeline_of
+from forgetcheck.spec.declaration import Declaration
+from forgetcheck.spec.results import Finding
+
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="module")
+def browser(need):
+    chromium = need("chromium", "apt-get install chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report. It may load nothing else, log no error and open no dialog."""
+    page, events = browser.new_page(), []
+    file = tmp_path / "report.html"
+    for event in ("console", "dialog", "pageerror"):
+        page.on(event, lambda what: events.append(what))
+    page.on("request", lambda request: request.url == file.as_uri() or events.append(request))
+
+    def open_report(html=None):
+        if html:
+            file.write_bytes(html.encode())
+        page.goto(file.as_uri())
+        return page
+
+    yield open_report
+    page.close()
+    assert events == []
+
+
+def extent(locator, start="y", size="height"):
+    box = locator.bounding_box()
+    return box[start], box[start] + box[size]
+
+
+def test_the_timeline_shows_what_overlapped_and_what_came_after(show):
+    result = result_with({"audit": "untested"}, {"erasure": [stale_window()]}, store=Declaration(name="acme"))
+    page = show(render_html(result))
+    assert page.locator(".lane").all_inner_texts() == ["writer", "eraser", "reader", "reader 2"]
+    slow_read, forget = (extent(page.locator(f'[data-lane="{lane}"]')) for lane in ("reader", "eraser"))
+    deadline, erasure, offender = (
+        extent(page.locator(name)) for name in (".deadline", ".erasure", ".offending")
+    )
+    order = [slow_read[0], *deadline, *forget, *erasure, *offender, slow_read[1]]
+    assert order == sorted(order)
+    lane, card = (
+        extent(part, "x", "width") for part in (page.locator(".lane").last, page.locator(".offending"))
+    )
+    assert lane[0] < card[0] < card[1] < lane[1]
+    assert "returns 'v1'" in page.locator(".offending").inner_text()
+    colours = page.locator(".card").evaluate_all("cards => cards.map(c => getComputedStyle(c).borderColor)")
+    assert colours.count(colours[-1]) == 1
+    assert "why audit" in page.locator("#not-tested").inner_text()
+    assert "Before returning ok" in page.locator("#findings-erasure .fix").inner_text()
+
+
+def test_hostile_text_stays_text_and_fits_a_phone(show):
+    page = show(render_html(*hostile_run()))
+    assert page.locator("script, img").count() == 0
+    assert "<script>alert(1)</script>" in page.locator("h1").inner_text()
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_certify_and_audit(show, command):
+    call = "certify gate.stores:Store --option leaks=cache --examples 0 --json --html report.html"
+    trace = json.loads(command(*call.split()).stdout)["rules"]["erasure"]["findings"][0]["trace"]
+    assert "Level: hint" in show().locator("header").inner_text()
+    assert "read cache" in show().locator("#findings-erasure .offending").inner_text()
+    Path("report.html").unlink()
+    assert command("audit", trace, "--html", "report.html").returncode == 1
+    page = show()
+    assert "1 rule broken" in page.locator("header").inner_text()
+    assert page.locator(".offending").count() == page.locator(".mark.erasure").count() == 1
+
+
+def test_prove(show, command):
+    assert command("prove", "--without", "fence", "--html", "report.html").returncode == 1
+    page = show()
+    assert "without fence" in page.locator("h1").inner_text()
+    assert page.locator(".lane").count() >= 3
+    assert extent(page.locator(".mark.erasure"))[1] <= extent(page.locator(".offending"))[0]
+
+
+def test_a_driven_deadline_follows_the_stores_clock():
+    operations = [
+        row("write", 0, 1, value="v", ttl=60, clock=100),
+        row("advance", 2, 3, seconds=59, clock=100),
+        row("advance", 4, 5, seconds=1, clock=159),
+        row("read", 6, 7, values=["v"], clock=160),
+    ]
+    rows = timeline_of(Finding(message="", operations=operations, offender=3), Declaration()).rows
+    assert rows.index(Mark("deadline", "Deadline: TTL 60 s")) == 3
+
+
+def test_a_bulk_write_is_folded_around_the_value_at_stake():
+    writes = [row("write", 2 * n, 2 * n + 1, value=f"v{n}") for n in range(1100)]
+    finding = Finding(
+        message="", operations=[*writes, row("read", 3000, 3001, values=["v500"])], offender=1100
+    )
+    cards = timeline_of(finding, Declaration()).cards
+    assert [card.request[-1] for card in cards[:3]] == [
+        "and 499 more like it",
+        "value 'v500'",
+        "and 598 more like it",
+    ]
