@@ -1,7 +1,6 @@
 """The built-in target `reference`: the machine that `forgetcheck prove` proves, behind the protocol."""
 
 import threading
-from collections.abc import Iterable
 
 from forgetcheck.adapters.holds import HoldPoints
 from forgetcheck.adapters.interface import Deliver, Reply
@@ -14,7 +13,7 @@ from forgetcheck.spec.rules import SPEC_VERSION
 class ReferenceStore(HoldPoints):
     """`without` names safeguards to switch off, as a list or with commas between them."""
 
-    def __init__(self, without: Iterable[str] | str = ()) -> None:
+    def __init__(self, without: list[str] | str = "") -> None:
         super().__init__()
         self._without = known_safeguards(without)
         self._on = Safeguards.without(self._without)
