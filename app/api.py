@@ -122,14 +122,21 @@ def _with_target(
     result: Result, target: Target, options: Mapping[str, Any], disposable: bool | None
 ) -> Result:
     """Records the target, and the command that replays each finding, if a command line can name it."""
+    shown = {name: _masked(name, value) for name, value in options.items()}
+    if shown:
+        result.run["options"] = shown
     if not isinstance(target, str | Path):
         return result
     result.run = {"target": str(target), **result.run}
     flags = ["--disposable"] if disposable else []
-    for name, value in options.items():
-        option = f"{name}={value if isinstance(value, str) else json.dumps(value, default=str)}"
-        flags += ["--option", f"{name}=..." if _MAY_BE_SECRET.search(option) else option]
+    for name, value in shown.items():
+        flags += ["--option", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
     for finding in (finding for rule in result.rules.values() for finding in rule.findings):
         if finding.trace is not None:
             finding.replay = shlex.join(["forgetcheck", "replay", finding.trace, str(target), *flags])
     return result
+
+
+def _masked(name: str, value: Any) -> Any:
+    written = json.dumps(value, default=str)
+    return "..." if _MAY_BE_SECRET.search(f"{name}={written}") else json.loads(written)

@@ -142,8 +142,9 @@ class _Certification:
         tally, notes = self._search.tally, []
         if not tally.scenarios_finished:
             notes.append(
-                "The budget ended before all fixed scenarios had run; "
-                f"the largest had {tally.largest_program:,} writes. A larger --budget covers more."
+                "The search ended before all fixed scenarios had run; "
+                f"the largest had {tally.largest_program:,} writes. "
+                "A larger --budget or --examples covers more."
             )
         if not self._runner.can_reset:
             notes.append("Empty names and bare wildcards were not tried, since the store was not reset.")

@@ -1,12 +1,14 @@
 """Builds a program for one store, leaving out what that store cannot do."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.operations import ForgetKind, Operation
+
+_T = TypeVar("_T")
 
 # The smallest step in time. It is exact in binary, and in microseconds too.
 TICK = 1 / 64
@@ -32,6 +34,14 @@ class Record:
 
 def in_ticks(seconds: float) -> float:
     return math.ceil(seconds / TICK) * TICK
+
+
+def with_each_kind(cases: Sequence[_T], store: Declaration) -> Iterator[tuple[int, _T, ForgetKind]]:
+    """Every case with every kind of forget, numbered. Each case has one turn before any has a second."""
+    kinds = store.forget
+    for lap in range(len(kinds)):
+        for number, case in enumerate(cases):
+            yield number // len(kinds) + lap, case, kinds[(number + lap) % len(kinds)]
 
 
 class Script:

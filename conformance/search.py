@@ -15,6 +15,8 @@ Progress = Callable[[str], None]
 
 # The share of a budget that fixed scenarios may take before the random search gets its turn.
 _SCENARIO_SHARE = 0.75
+# With `examples`, the same share, counted in programs.
+_SCENARIOS_PER_EXAMPLE = 25
 _ALWAYS_AFFORDABLE_WAIT = 20.0
 
 
@@ -57,8 +59,9 @@ class Search:
 
     def _beyond_the_essentials(self, seed: int, examples: int | None, turn_ends: float) -> Iterator[Program]:
         self._stage = "scenarios"
-        for program in scenarios.extended(self._runner):
-            if time.monotonic() > turn_ends or self.stopped_early:
+        most = math.inf if examples is None else _SCENARIOS_PER_EXAMPLE * examples
+        for number, program in enumerate(scenarios.extended(self._runner)):
+            if number >= most or time.monotonic() > turn_ends or self.stopped_early:
                 self.tally.scenarios_finished = False
                 break
             yield program

@@ -66,7 +66,10 @@ class Operation(msgspec.Struct, omit_defaults=True, kw_only=True):
     @property
     def end(self) -> float:
         """The time by which it is surely over. An unknown outcome may land at any later time."""
-        return math.inf if self.returned is None or self.status == "unknown" else self.returned
+        if self.returned is None or self.status == "unknown":
+            return math.inf
+        # A write that was only accepted is still on its way. A pending forget has answered.
+        return math.inf if self.status == "pending" and self.op != "forget" else self.returned
 
     @property
     def forget_kind(self) -> ForgetKind:
@@ -82,7 +85,7 @@ class Operation(msgspec.Struct, omit_defaults=True, kw_only=True):
 
     def request(self) -> "Operation":
         """The same step, with no reply and no times, ready to run again."""
-        return Operation(**{field: getattr(self, field) for field in _REQUEST_FIELDS})
+        return Operation(**dict(zip(_REQUEST_FIELDS, msgspec.structs.astuple(self), strict=False)))
 
     def to_row(self) -> dict[str, Any]:
         row: dict[str, Any] = msgspec.to_builtins(self)

@@ -1,7 +1,9 @@
 """Fixed scenarios: programs that are built from a store's declaration alone."""
 
+import heapq
 from collections.abc import Iterator
-from itertools import chain, zip_longest
+from itertools import chain
+from operator import itemgetter
 
 from forgetcheck.conformance.runner import Program, Runner
 from forgetcheck.conformance.scenarios import bulk, corpus, deadlines, faults, forgets, names, races
@@ -19,24 +21,29 @@ def essential(runner: Runner) -> Iterator[Program]:
         races.essential(store),
         bulk.essential(store),
     )
-    return chain(_steps(scripts), corpus.programs(store))
+    return chain((script.steps for script in scripts), corpus.programs(store))
 
 
 def extended(runner: Runner) -> Iterator[Program]:
-    """The rest, a turn from each family, so that a budget cuts all of them evenly."""
+    """The rest. The family that has had the fewest operations goes next, so a budget cuts all evenly."""
     store = runner.store
     families = (
         forgets.lives(store),
         forgets.aftermaths(store),
         deadlines.extended(store),
-        names.extended(store, runner.can_reset),
+        names.extended(store, runner.can_reset, ("scope", "joined")),
+        names.extended(store, runner.can_reset, ("key", "subject", "bare")),
         faults.extended(store),
         races.held(store),
         races.overlapping(store, runner.client.typical_seconds),
         bulk.extended(store),
     )
-    return _steps(script for turn in zip_longest(*families) for script in turn if script is not None)
+    return (program for _, program in heapq.merge(*map(_with_spending, families), key=itemgetter(0)))
 
 
-def _steps(scripts: Iterator[Script]) -> Iterator[Program]:
-    return (script.steps for script in scripts)
+def _with_spending(family: Iterator[Script]) -> Iterator[tuple[int, Program]]:
+    spent = 0
+    for script in family:
+        # Counting half of its own cost makes a big program wait for the small ones around it.
+        yield spent + len(script.steps) // 2, script.steps
+        spent += len(script.steps)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import permutations, product
 
 from forgetcheck.conformance.moves import LARGE, available, play
-from forgetcheck.conformance.script import Record, Script
+from forgetcheck.conformance.script import Record, Script, with_each_kind
 from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.operations import UPKEEP, ForgetKind
 
@@ -28,6 +28,14 @@ def essential(store: Declaration) -> Iterator[Script]:
             script.forget(record, kind)
             script.probe(record, paths=[path])
         yield script
+    # One piece of upkeep can mend what another would have brought back, so each also runs alone.
+    for kind in store.forget[:1]:
+        for move in filter(store.offers, ("touch", *UPKEEP)):
+            script, record = Script(store), Record()
+            script.write(record)
+            script.forget(record, kind)
+            play(script, record, "read", move, "read")
+            yield script
 
 
 def _with_bystanders(script: Script, kind: ForgetKind) -> Script:
@@ -61,25 +69,28 @@ def _with_bystanders(script: Script, kind: ForgetKind) -> Script:
 
 
 def lives(store: Declaration) -> Iterator[Script]:
-    """Every move, and then every pair of moves, between a write and its forget."""
+    """Every move, and then pairs of moves, between a write and its forget."""
     moves = available(store)
+    singles = [(move,) for move in moves]
+    core = [m for m in moves if m in ("read", "overwrite", "touch", "change subject", "deadline", *UPKEEP)]
+    yield from (_life(store, *case) for case in with_each_kind(singles, store))
     for kind in store.forget:
         yield from _special_lives(store, kind)
-    singles: list[tuple[str, ...]] = [(move,) for move in moves]
-    core = [m for m in moves if m in ("read", "overwrite", "touch", "change subject", "deadline", *UPKEEP)]
-    for turn, (before, kind) in enumerate(product([*singles, *product(core, repeat=2)], store.forget)):
-        script, record = Script(store, turn), Record()
-        script.write(record, script.ttl if any("deadline" in move for move in before) else None)
-        first = Record(word=record.word)
-        play(script, record, *before)
-        script.add("scan")
-        script.forget(record, kind)
-        script.glance(record, first)
-        script.inspect(record)
-        play(script, record, *_AFTERMATH[turn % 4 :])
-        script.probe(record, first)
-        script.inspect(record)
-        yield script
+    yield from (_life(store, *case) for case in with_each_kind(list(product(core, repeat=2)), store))
+
+
+def _life(store: Declaration, turn: int, before: tuple[str, ...], kind: ForgetKind) -> Script:
+    script, record = Script(store, turn), Record()
+    script.write(record, script.ttl if any("deadline" in move for move in before) else None)
+    play(script, record, *before)
+    script.add("scan")
+    script.forget(record, kind)
+    script.glance(record.but())
+    script.inspect(record)
+    play(script, record, *_AFTERMATH[turn % 4 :])
+    script.probe(record.but())
+    script.inspect(record)
+    return script
 
 
 def _special_lives(store: Declaration, kind: ForgetKind) -> Iterator[Script]:
@@ -135,8 +146,9 @@ def aftermaths(store: Declaration) -> Iterator[Script]:
     """Upkeep in every order after a forget, of a record that has spread to every copy or to none."""
     moves = available(store)
     steps = [move for move in ("sweep", "repair", "restart", "a year") if move in moves]
-    orders = [*((move,) for move in moves), *(permutations(steps) if len(steps) > 1 else ())]
-    for turn, (after, spread, kind) in enumerate(product(orders, (True, False), store.forget)):
+    singles = [(move,) for move in reversed(moves) if not move.startswith("read")]
+    orders = [*singles, *(permutations(steps) if len(steps) > 1 else ())]
+    for turn, (after, spread), kind in with_each_kind(list(product(orders, (True, False))), store):
         script, record = Script(store, turn), Record()
         script.write(record, script.ttl if "deadline" in after[0] else None)
         erased = Record(word=record.word)
@@ -148,12 +160,13 @@ def aftermaths(store: Declaration) -> Iterator[Script]:
         for move in after:
             play(script, record, move)
             # In half of them no read comes between, since a read can itself mend a copy.
-            if turn % 4 < 2:
-                script.glance(record)
-        script.probe(erased, record)
+            if turn % 2:
+                play(script, record, "read one path")
+        script.probe(erased)
         script.inspect(record)
         script.forget(record, kind)
+        # A rewrite may lift the tombstone, and its own end may then uncover the erased version.
         script.write(record, script.short_ttl if store.driven_clock else None)
-        play(script, record, "read", "repair", "read", "deadline", "read", "sweep", "repair", "restart")
+        play(script, record, *after[::-1], "read one path", "deadline", "sweep", "repair", "restart")
         script.probe(erased)
         yield script

@@ -16,48 +16,59 @@ def essential(store: Declaration, can_reset: bool) -> Iterator[Script]:
     yield from (_existence(store, path) for path in store.paths if store.paths[path].by == "key")
     plain = Record(), Record(scope="away")
     likeliest = [plain, *confusions.in_field("scope", can_reset)[:3], confusions.joined()[0]]
-    yield _confusable(Script(store), likeliest, store.forget[::-1])
+    kind = store.forget[-1] if store.forget else None
+    yield _confusable(Script(store), likeliest, kind, thorough=True)
     if can_reset:
-        yield _confusable(Script(store), confusions.bare()[:1], store.forget[::-1])
+        yield _confusable(Script(store), confusions.bare()[:1], kind, thorough=True)
 
 
-def extended(store: Declaration, can_reset: bool) -> Iterator[Script]:
-    families = [confusions.in_field(field, can_reset) for field in ("scope", "key", "subject")]
-    families.append(confusions.joined())
-    groups = [
-        [family[start : start + _PAIRS_IN_A_PROGRAM] for start in range(0, len(family), _PAIRS_IN_A_PROGRAM)]
-        for family in families
-    ]
-    if can_reset:
-        groups.append([[pair] for pair in confusions.bare()])
+def extended(store: Declaration, can_reset: bool, families: Sequence[str]) -> Iterator[Script]:
+    groups = [_groups(family, can_reset) for family in families]
     in_turn = [group for turn in zip_longest(*groups) for group in turn if group is not None]
-    kinds = store.forget
-    # Each kind of forget gets to be the first, and each name of a pair to be the one that is forgotten.
-    for swapped in (False, True):
-        for first in range(max(len(kinds), 1)):
-            for turn, group in enumerate(in_turn):
+    # Each name of a pair gets to be the one that is forgotten, by each kind of forget that could mix them up.
+    for lap, swapped in ((0, False), (1, False), (2, False), (0, True)):
+        for turn, group in enumerate(in_turn):
+            first, second = group[0]
+            differing = [
+                field
+                for field in ("scope", "subject", "key")
+                if getattr(first, field) != getattr(second, field)
+            ]
+            kinds = [kind for kind in store.forget if "scope" in differing or kind in differing]
+            kinds.sort(key=lambda kind: kind != differing[0])
+            if lap < max(len(kinds), 1):
                 pairs = [(b, a) for a, b in group] if swapped else group
-                start = (turn + first) % max(len(kinds), 1)
-                yield _confusable(Script(store, turn), pairs, kinds[start:] + kinds[:start])
+                kind = (kinds or store.forget or [None])[lap]
+                yield _confusable(Script(store, turn), pairs, kind, thorough=lap == 0)
 
 
-def _confusable(script: Script, pairs: Sequence[Pair], kinds: Sequence[ForgetKind]) -> Script:
+def _groups(family: str, can_reset: bool) -> list[list[Pair]]:
+    if family == "bare":
+        return [[pair] for pair in confusions.bare()] if can_reset else []
+    pairs = confusions.joined() if family == "joined" else confusions.in_field(family, can_reset)
+    size = _PAIRS_IN_A_PROGRAM
+    return [pairs[start : start + size] for start in range(0, len(pairs), size)]
+
+
+def _confusable(script: Script, pairs: Sequence[Pair], kind: ForgetKind | None, *, thorough: bool) -> Script:
     actors, bystanders = [actor.but() for actor, _ in pairs], [bystander.but() for _, bystander in pairs]
     for bystander in bystanders:
         script.write(bystander)
-    # The bystanders are read first, to warm any cache that the actors' names would collide in.
-    script.probe(*bystanders)
-    script.glance(*actors)
+    if thorough:
+        # The bystanders are read first, to warm any cache that the actors' names would collide in.
+        script.probe(*bystanders)
+        script.glance(*actors)
     for actor in actors:
         script.write(actor)
-    script.probe(*actors, *bystanders)
-    for kind in kinds[:1]:
+    sure = [path for path in script.paths if script.store.paths[path].is_complete][:1]
+    if thorough:
+        script.do(*UPKEEP)
+        script.probe(*actors, *bystanders, paths=sure)
+    if kind is not None:
         for actor in actors:
             script.forget(actor, kind)
-        script.probe(*bystanders, *actors)
-        if any(map(script.store.offers, UPKEEP)):
-            script.do(*UPKEEP)
-            script.probe(*bystanders, *actors)
+        script.probe(*bystanders, paths=sure)
+        script.glance(*actors, paths=None if thorough else sure)
     return script
 
 

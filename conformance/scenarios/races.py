@@ -49,7 +49,7 @@ def overlapping(store: Declaration, typical_seconds: Callable[[str], float]) -> 
     if store.concurrent is False:
         return
     for turn, stagger in enumerate(_STAGGERS):
-        for kind in store.forget:
+        for kind in store.forget if turn < 2 else store.forget[:1]:
             yield _many_forgets(store, kind)
             for forget_first in (False, True):
                 script = Script(store, turn)

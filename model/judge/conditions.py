@@ -41,7 +41,7 @@ class Conditions:
         return [p.cause for p in self._surely_faulty if p.start < operation.call and operation.end < p.stop]
 
     def may_be_faulty(self, operation: Operation) -> bool:
-        return bool(_touching(self._maybe_faulty, operation.call, operation.end))
+        return bool(self._maybe_faulty and _touching(self._maybe_faulty, operation.call, operation.end))
 
     def shifts(self, start: float, stop: float) -> list[Operation]:
         return _touching(self._shifted, start, stop)

@@ -1,18 +1,21 @@
 """A history, indexed for the questions that the rules ask of it."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from operator import attrgetter
+from typing import TypeVar
 
 from forgetcheck.model.judge.conditions import Conditions
 from forgetcheck.model.judge.deadlines import Deadlines
-from forgetcheck.model.judge.selectors import Selector, asks_for, selector_of, selectors_covering
+from forgetcheck.model.judge.selectors import Selector, asks_for, lacks, selector_of, selectors_covering
 from forgetcheck.model.judge.spans import Spans
 from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.operations import Operation
 
+_T = TypeVar("_T")
 _CALL = attrgetter("call")
 _END = attrgetter("end")
 
@@ -26,10 +29,10 @@ class History:
         # A refused operation had no effect, so it is in none of these.
         self.by_op: defaultdict[str, list[Operation]] = defaultdict(list)
         self.writes_of: defaultdict[str | None, list[Operation]] = defaultdict(list)
-        self.keys: defaultdict[str | None, dict[str | None, None]] = defaultdict(dict)
+        self.keys: defaultdict[str | None, dict[str | None, list[Operation]]] = defaultdict(dict)
         self.forgets: dict[Selector, list[Operation]] = {}
         self._writes: defaultdict[Selector, list[Operation]] = defaultdict(list)
-        self._same_value: defaultdict[tuple[Selector, str | None], list[Operation]] = defaultdict(list)
+        self._same_value: defaultdict[tuple[str | None, ...], list[Operation]] = defaultdict(list)
         self._lookups: defaultdict[Selector, list[Operation]] = defaultdict(list)
         for operation in self.operations:
             if operation.status != "refused":
@@ -40,19 +43,23 @@ class History:
         self.conditions = Conditions(self.operations)
         self.deadlines = Deadlines(store, self.first_seen, self.lookups_reaching)
         self.writes_under = cache(self._writes_under)
+        self.erasure_of = _once_each(self._erasure_of)
+        self.first_miss = _once_each(self._first_miss)
+        self.latest_asked = _once_each(self._latest_asked)
+        self._removable_from = _once_each(self._first_threat)
         self.erasures = cache(self._erasures)
         self.attempts = cache(self._attempts)
-        self._candidates = cache(self._candidates_under)
         self._lookup_spans = cache(self._lookups_under)
 
     def _index(self, operation: Operation) -> None:
         self.by_op[operation.op].append(operation)
         if operation.op == "write":
             self.writes_of[operation.value].append(operation)
-            self.keys[operation.scope][operation.key] = None
+            self.keys[operation.scope].setdefault(operation.key, []).append(operation)
             for selector in selectors_covering(operation):
                 self._writes[selector].append(operation)
-                self._same_value[selector, operation.value].append(operation)
+            for key in {None, operation.key}:
+                self._same_value[operation.scope, key, operation.value].append(operation)
         elif operation.op == "forget":
             self.forgets.setdefault(selector_of(operation), []).append(operation)
         elif operation.op in ("read", "touch"):
@@ -71,15 +78,11 @@ class History:
     def _lookups_under(self, selector: Selector) -> Spans:
         return Spans(self._lookups.get(selector, ()), _END)
 
-    def _candidates_under(self, selector: Selector, value: str) -> Spans:
-        return Spans(self._same_value.get((selector, value), ()), _END)
-
     def sources(self, read: Operation, value: str) -> Iterator[Operation]:
         """The writes from which `read` may have got `value`, latest first."""
         # A canary under the wrong key is still that canary. In a log it may be a coincidence.
-        by_key = read.key is not None and not self.canaries
-        writes = self._candidates(selector_of(read) if by_key else Selector(read.scope), value)
-        return (writes.operations[i] for i in reversed(range(writes.count_called_by(read.end))))
+        writes = self._same_value.get((read.scope, None if self.canaries else read.key, value), [])
+        return map(writes.__getitem__, reversed(range(bisect_right(writes, read.end, key=_CALL))))
 
     @cached_property
     def _first_reads(self) -> dict[int, Operation]:
@@ -104,7 +107,7 @@ class History:
     def written_by(self, write: Operation) -> float:
         return self.proof_of(write).end
 
-    def erasure_of(self, write: Operation) -> Operation | None:
+    def _erasure_of(self, write: Operation) -> Operation | None:
         """The first forget to return `ok` having surely covered `write`."""
         since = self.written_by(write)
         forgets = (
@@ -112,24 +115,58 @@ class History:
         )
         return min((forget for forget in forgets if forget is not None), key=_END, default=None)
 
+    def _first_miss(self, write: Operation) -> Operation | None:
+        """The first read to return having shown, after the value's erasure, that it is gone."""
+        forget, first = self.erasure_of(write), None
+        if forget is None:
+            return None
+        for lookups in self.lookups_reaching(write):
+            for read in lookups.called_after(forget.end):
+                if first is not None and first.end <= read.call:
+                    break
+                if lacks(read, write) and (first is None or read.end < first.end):
+                    first = read
+        return first
+
+    def first_attempt_on(self, write: Operation) -> Operation | None:
+        """The first forget to be called that may cover `write`."""
+        selectors = (selector for selector in selectors_covering(write) if selector in self.forgets)
+        firsts = (next(self.attempts(selector).reaching_past(write.call), None) for selector in selectors)
+        return min((forget for forget in firsts if forget is not None), key=_CALL, default=None)
+
     def may_be_removed(self, write: Operation, by: float) -> bool:
         """Whether an overwrite or a forget may have taken the value away by that time."""
-        same_key = self.writes_under(Selector(write.scope, key=write.key))
-        count = same_key.count_called_by(by)
-        if count == 0 or same_key.operations[count - 1] is not write:
-            return True
-        return same_key.touches(write.call, by, among_first=count - 1) or any(
-            self.attempts(s).touches(write.call, by) for s in selectors_covering(write) if s in self.forgets
-        )
+        return self._removable_from(write) <= by
+
+    def _first_threat(self, write: Operation) -> float:
+        rivals = self.writes_under(Selector(write.scope, key=write.key)).reaching_past(write.call)
+        threats = next((rival for rival in rivals if rival is not write), None), self.first_attempt_on(write)
+        return min((threat.call for threat in threats if threat is not None), default=math.inf)
 
     def lookups_reaching(self, write: Operation) -> list[Spans]:
         """The reads and touches that may have reached this write's record, by selector."""
         return [self._lookup_spans(selector) for selector in selectors_covering(write)]
 
-    def latest_asked(self, read: Operation) -> Iterator[Operation]:
+    def _latest_asked(self, read: Operation) -> list[Operation]:
         """For each key that `read` asks about, the last write called before it returned."""
-        for key in self.keys.get(read.scope, ()) if read.key is None else (read.key,):
-            writes = self.writes_under(Selector(read.scope, key=key))
-            count = writes.count_called_by(read.end)
-            if count and asks_for(read, writes.operations[count - 1]):
-                yield writes.operations[count - 1]
+        return self.latest_in(read.scope, read)
+
+    def latest_in(self, scope: str | None, read: Operation) -> list[Operation]:
+        by_key, end, latest = self.keys.get(scope, {}), read.end, []
+        for writes in by_key.values() if read.key is None else (by_key.get(read.key, []),):
+            count = bisect_right(writes, end, key=_CALL)
+            if count and asks_for(read, writes[count - 1]):
+                latest.append(writes[count - 1])
+        return latest
+
+
+def _once_each(compute: Callable[[Operation], _T]) -> Callable[[Operation], _T]:
+    """Like `functools.cache`, for operations, which cannot be hashed."""
+    known: dict[int, _T] = {}
+
+    def cached(operation: Operation) -> _T:
+        if id(operation) not in known:
+            known[id(operation)] = compute(operation)
+        return known[id(operation)]
+
+    return cached

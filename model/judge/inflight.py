@@ -6,7 +6,6 @@ Only two things show that a read was in flight: a confirmed hold, or a logged fl
 import math
 from collections.abc import Iterator
 from functools import cache
-from operator import attrgetter
 
 from forgetcheck.model.judge.history import History
 from forgetcheck.model.judge.judgement import Check, Judgement, Violation
@@ -99,10 +98,7 @@ class _InFlight:
     def _forget_during(self, window: _Window, write: Operation) -> Operation | None:
         """The first forget that may have covered `write`, if it surely did and was called in the window."""
         history = self._history
-        firsts = (
-            next(history.attempts(s).reaching_past(write.call), None) for s in selectors_covering(write)
-        )
-        first = min((forget for forget in firsts if forget is not None), key=attrgetter("call"), default=None)
+        first = history.first_attempt_on(write)
         if first is not None and max(window[0], history.written_by(write)) < first.call < window[1]:
             return first
         return None

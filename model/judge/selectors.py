@@ -35,3 +35,15 @@ def asks_for(read: Operation, write: Operation) -> bool:
         and read.subject in (None, write.subject)
         and (read.text is None or read.text in (write.value or "").split())
     )
+
+
+def lacks(read: Operation, write: Operation) -> bool:
+    """Whether a complete read asked for the value, and came back without it."""
+    return (
+        read.status == "ok"
+        and read.values is not None
+        and read.is_complete
+        and read.scope == write.scope
+        and asks_for(read, write)
+        and write.value not in read.values
+    )

@@ -7,7 +7,7 @@ from itertools import takewhile
 from forgetcheck.model.judge.deadlines import reached, start_time
 from forgetcheck.model.judge.history import History
 from forgetcheck.model.judge.judgement import Check, Judgement, Violation
-from forgetcheck.model.judge.selectors import Selector, asks_for
+from forgetcheck.model.judge.selectors import Selector, lacks
 from forgetcheck.spec.operations import AUTHORITY_DOWN, Operation
 
 
@@ -31,7 +31,6 @@ def named(read: Operation) -> str:
 class _Served:
     def __init__(self, history: History) -> None:
         self._history = history
-        self._misses: dict[int, Operation | None] = {}
 
     def rules_broken(self, read: Operation, value: str) -> list[Violation] | None:
         """None if the history cannot tell.
@@ -60,15 +59,10 @@ class _Served:
         witnesses = (write, forget) if write.precedes(forget) else (write, proof, forget)
         message = f"{named(read)} returned a value that a forget by {kind} had erased"
         yield Violation("erasure", read, witnesses, message, write.value, kind, forget.end)
-        miss = self._first_miss(write, forget)
+        miss = self._history.first_miss(write)
         if miss is not None and miss.precedes(read):
             message += ", after a read had shown it gone"
             yield Violation("resurrection", read, (*witnesses, miss), message, write.value, kind, forget.end)
-
-    def _first_miss(self, write: Operation, forget: Operation) -> Operation | None:
-        if id(write) not in self._misses:
-            self._misses[id(write)] = first_miss(self._history, write, forget)
-        return self._misses[id(write)]
 
     def _expired(self, read: Operation, write: Operation) -> Iterator[Violation]:
         deadline = self._history.deadlines.expired_since(write, read)
@@ -93,7 +87,7 @@ class _Served:
         for step in takewhile(lambda o: o.op in ("read", "sweep") and o.clock == read.clock, later):
             if step.op == "sweep":
                 sweep = sweep or step
-            elif step.path == read.path and _lacks(step, write):
+            elif step.path == read.path and lacks(step, write):
                 disturbed = history.may_be_removed(write, step.end) or history.conditions.may_be_faulty(step)
                 if sweep and not disturbed and not history.conditions.shifts(write.call, step.end):
                     message = f"{named(read)} returned a value after its TTL, until a sweep removed it"
@@ -120,30 +114,6 @@ class _Served:
                 message = f"{named(read)} returned a value after a forget by {kind}, with no write since"
                 return [Violation("erasure", read, (forget,), message, value, kind, forget.end)]
         return None
-
-
-def first_miss(history: History, write: Operation, forget: Operation) -> Operation | None:
-    """The first read to return having shown, after `forget`, that the value is gone."""
-    first = None
-    for lookups in history.lookups_reaching(write):
-        for index in range(lookups.count_called_by(forget.end), len(lookups.operations)):
-            read = lookups.operations[index]
-            if first is not None and first.end <= read.call:
-                break
-            if _lacks(read, write) and (first is None or read.end < first.end):
-                first = read
-    return first
-
-
-def _lacks(read: Operation, write: Operation) -> bool:
-    return (
-        read.status == "ok"
-        and read.values is not None
-        and read.is_complete
-        and read.scope == write.scope
-        and asks_for(read, write)
-        and write.value not in read.values
-    )
 
 
 def _fail_closed(history: History, found: Judgement) -> None:

@@ -20,10 +20,13 @@ class Spans:
     def count_called_by(self, time: float) -> int:
         return bisect_right(self._calls, time)
 
-    def touches(self, start: float, stop: float, among_first: int | None = None) -> bool:
+    def touches(self, start: float, stop: float) -> bool:
         """Whether any of them may take effect between `start` and `stop`."""
-        count = self.count_called_by(stop) if among_first is None else among_first
+        count = self.count_called_by(stop)
         return count > 0 and self._latest_ends[count - 1] >= start
+
+    def called_after(self, time: float) -> Iterator[Operation]:
+        return map(self.operations.__getitem__, range(self.count_called_by(time), len(self.operations)))
 
     def reaching_past(self, time: float) -> Iterator[Operation]:
         """Those that are not over before `time`."""
