@@ -27,7 +27,7 @@ class Naive:
     tables = postgres_naive.TABLES
 
     def __init__(self, pools):
-        self.store = NaiveStore(*map(postgres_naive.PostgresDatabase, pools), time.time)
+        self.store = NaiveStore(list(map(postgres_naive.PostgresDatabase, pools)), time.time)
 
     def read(self, scope, key=None):
         return self.store.read(Names(scope, key), "")
@@ -40,7 +40,7 @@ class Reference:
     tables = reference.TABLES
 
     def __init__(self, pools):
-        self.store = reference.MemoryStore(*pools, reference.Cache(), node="benchmark", patience=30)
+        self.store = reference.MemoryStore(*pools, reference.Cache(), node="benchmark")
 
     def read(self, scope, key=None):
         values = []

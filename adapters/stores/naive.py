@@ -51,7 +51,7 @@ class Database(Protocol):
 
     def put(self, memory: Memory) -> None: ...
     def find(self, names: Names) -> list[Memory]: ...
-    def delete(self, names: Names) -> int: ...
+    def delete(self, names: Names) -> list[Memory]: ...
     def everything(self) -> list[Memory]: ...
     def delete_expired(self, now: float) -> None: ...
     def append_audit(self, names: Names) -> None: ...
@@ -61,12 +61,16 @@ class Database(Protocol):
 
 
 class NaiveStore:
+    """For `pin_seconds` after a live record is deleted, its key is read from the primary, to hide the lag."""
+
     def __init__(
-        self, primary: Database, reader: Database, replica: Database, now: Callable[[], float]
+        self, databases: Sequence[Database], now: Callable[[], float], pin_seconds: float = 0
     ) -> None:
-        self.primary, self.reader, self.replica, self._now = primary, reader, replica, now
+        self.primary, self.reader, self.replica = databases
         self.cache: dict[Names, tuple[Memory, float]] = {}
+        self.pinned_until: dict[Names, float] = {}
         self.audit_queue: list[Names] = []
+        self._now, self._pin_seconds = now, pin_seconds
 
     def write(self, scope: str, key: str, value: str, subject: str | None, ttl: float | None) -> None:
         self.primary.put(Memory(scope, key, subject, value, math.inf if ttl is None else self._now() + ttl))
@@ -75,16 +79,19 @@ class NaiveStore:
     def read(self, names: Names, text: str) -> list[str]:
         if (cached := self.cache.get(names)) and self._now() < cached[1]:
             return [cached[0].value]
-        found = (self.replica if names.subject is None else self.reader).find(names)
+        fresh = names.subject is not None or self._now() < self.pinned_until.get(names, 0)
+        found = (self.reader if fresh else self.replica).find(names)
         if names.key is not None and found:
             self.cache[names] = found[0], self._now() + CACHE_SECONDS
         return [memory.value for memory in found if text in memory.value]
 
     def forget(self, names: Names) -> Reply:
-        deleted = self.primary.delete(names)
+        now = self._now()
+        live = [memory for memory in self.primary.delete(names) if now < memory.expires_at]
+        self.pinned_until |= {Names(memory.scope, memory.key): now + self._pin_seconds for memory in live}
         self._invalidate(names.match)
         self.audit_queue.append(names)
-        return {"id": str(uuid4()), "deleted": deleted} if deleted else {}
+        return {"id": str(uuid4()), "deleted": len(live)} if live else {}
 
     def sweep(self) -> None:
         """The only place where a TTL is enforced."""
@@ -114,9 +121,11 @@ class NaiveAdapter(RiggedAdapter[RigT], Generic[RigT]):
     """Leaves nothing to chance, so that a trace replays: the replica lags only under `replica-lag`, and the
     audit queue's worker runs when the clock moves, at a sweep and at a clean stop."""
 
-    def __init__(self, name: str, rig: RigT, connect: Callable[[], Sequence[Database]]) -> None:
+    def __init__(
+        self, name: str, rig: RigT, connect: Callable[[], Sequence[Database]], pin_seconds: float = 0
+    ) -> None:
         super().__init__(rig)
-        self._name, self._connect = name, connect
+        self._name, self._connect, self._pin_seconds = name, connect, pin_seconds
         self._start()
 
     def describe(self) -> Reply:
@@ -178,8 +187,8 @@ class NaiveAdapter(RiggedAdapter[RigT], Generic[RigT]):
             self._store.flush_audit()
 
     def _start(self) -> None:
-        primary, reader, replica = self._databases = self._connect()
-        self._store = NaiveStore(primary, reader, replica, self.rig.now)
+        self._databases = self._connect()
+        self._store = NaiveStore(self._databases, self.rig.now, self._pin_seconds)
         self._warm_up()
 
     def _warm_up(self) -> None:
@@ -195,6 +204,7 @@ class NaiveAdapter(RiggedAdapter[RigT], Generic[RigT]):
 
     def _empty(self) -> None:
         self._store.cache.clear()
+        self._store.pinned_until.clear()
         self._store.audit_queue.clear()
         self.rig.catch_up()
 

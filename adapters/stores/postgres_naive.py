@@ -35,8 +35,9 @@ class PostgresDatabase:
         rows = self._read(f"SELECT * FROM memories WHERE {_condition(names)}", names._asdict())
         return [Memory(*row) for row in rows]
 
-    def delete(self, names: Names) -> int:
-        return len(self._run(f"DELETE FROM memories WHERE {_condition(names)} RETURNING 1", names._asdict()))
+    def delete(self, names: Names) -> list[Memory]:
+        rows = self._run(f"DELETE FROM memories WHERE {_condition(names)} RETURNING *", names._asdict())
+        return [Memory(*row) for row in rows]
 
     def everything(self) -> list[Memory]:
         return [Memory(*row) for row in self._run("SELECT * FROM memories", {})]
@@ -84,4 +85,4 @@ def open_store(
         return [PostgresDatabase(Pool(conninfo, rig.schema)) for conninfo in rig.gated_conninfos()]
 
     with PostgresRig(TABLES, url, standby_url, clock=clock).closed_on_error() as rig:
-        return NaiveAdapter("postgres-naive", rig, connect)
+        return NaiveAdapter("postgres-naive", rig, connect, pin_seconds=1)

@@ -34,8 +34,9 @@ class RedisDatabase:
             )
         return list(filter(names.match, _decode(texts)))
 
-    def delete(self, names: Names) -> int:
-        return self._remove(self.find(names))
+    def delete(self, names: Names) -> list[Memory]:
+        self._remove(found := self.find(names))
+        return found
 
     def everything(self) -> list[Memory]:
         hashes = cast(set[str], self._client.smembers(self._rig.index))
@@ -72,11 +73,11 @@ class RedisDatabase:
             except UnicodeEncodeError as error:
                 raise Unusable from error
 
-    def _remove(self, memories: list[Memory]) -> int:
+    def _remove(self, memories: list[Memory]) -> None:
         with self._client.pipeline() as deletes:
             for memory in memories:
                 deletes.hdel(self._hash("memories", memory.scope), json.dumps(memory.key))
-            return sum(deletes.execute())
+            deletes.execute()
 
 
 def _decode(texts: object) -> Iterator[Memory]:

@@ -17,7 +17,7 @@ def need(server):
     try:
         getattr(module, f"find_{server}")()
     except AdapterBroke as missing:
-        pytest.skip(str(missing))
+        pytest.skip(str(missing), allow_module_level=True)
     return module
 
 
@@ -28,3 +28,10 @@ def throwaway(server):
 
 def replica_url(server):
     return server.standby_url if hasattr(server, "standby_url") else server.replica_url
+
+
+def open_store(target, options):
+    need(SERVER_OF[target])
+    return importlib.import_module(f"forgetcheck.adapters.stores.{target.replace('-', '_')}").open_store(
+        **options
+    )

@@ -6,10 +6,9 @@ import socket
 from contextlib import closing
 
 import pytest
-from servers.needs import SERVER_OF, need, replica_url, throwaway
+from servers.needs import SERVER_OF, need, open_store, replica_url, throwaway
 
 import forgetcheck
-from forgetcheck.adapters.factories import built_in_factory
 from forgetcheck.spec.errors import AdapterBroke, BadInput
 
 RELATIONS = (
@@ -41,7 +40,7 @@ def test_a_guest_leaves_the_server_as_it_was_and_tells_no_password(target, tmp_p
     with throwaway(kind) as server:
         before = state_of(kind, server.url)
         options = options_for(target, server)
-        with closing(built_in_factory(target, options)()) as adapter:
+        with closing(open_store(target, options)) as adapter:
             declared = adapter.describe()
             assert declared["disposable"] is False
             assert "failover" not in declared["methods"] and "replica-lag" not in declared["faults"]
@@ -66,7 +65,7 @@ def test_a_guest_leaves_the_server_as_it_was_and_tells_no_password(target, tmp_p
 def test_a_server_with_no_replica_will_do(target):
     with (
         throwaway(SERVER_OF[target]) as server,
-        closing(built_in_factory(target, {"url": server.url})()) as store,
+        closing(open_store(target, {"url": server.url})) as store,
     ):
         assert store.describe()["config"]["replica"] is False
         store.write("t", "k", "v", "s", None)
@@ -95,5 +94,5 @@ def test_a_wrong_url_gets_one_line_without_its_password(target):
         ]
         for options, error, complaint in cases:
             with pytest.raises(error, match=complaint) as raised:
-                built_in_factory(target, options)()
+                open_store(target, options)
             assert not re.search("hunter2|\n", str(raised.value))

@@ -94,7 +94,7 @@ def test_checking_again_without_a_fence_stops_an_early_read_and_leaks_a_late_one
 def test_the_fence_holds_between_processes_and_after_the_readers_connection_dies(store):
     def node(name):
         pools = [Pool(conninfo, store.rig.schema) for conninfo in store.rig.gated_conninfos()]
-        return MemoryStore(*pools, cache, node=name, patience=0.05)
+        return MemoryStore(*pools, cache, node=name)
 
     def deliver(values):
         store.rig.reader_gate.drop()
@@ -102,12 +102,12 @@ def test_the_fence_holds_between_processes_and_after_the_readers_connection_dies
 
     cache, answers = Cache(), []
     reader, eraser = node("reader"), node("eraser")
+    eraser.patience = eraser.patience._replace(reads=0.05, standby=30)
     reader.read("r1", Selector.of("t", "k"), deliver)
     assert answers == [(["secret"], None)]
     assert eraser.forget(Selector("t")) is None, "the read could not close its entry"
 
     reader.sweep()
-    eraser.patience = 30
     assert eraser.forget(Selector("t"))["disclosures"] == ["r1"]
     assert cache.records() == []
     for pool in (pool for each in (reader, eraser) for pool in (each.primary, each.reader, each.standby)):

@@ -11,8 +11,8 @@ from forgetcheck.adapters.servers.gate_holds import reply_points
 from forgetcheck.adapters.servers.postgres_rig import PostgresRig
 from forgetcheck.adapters.servers.rigged import RiggedAdapter
 from forgetcheck.adapters.stores.postgres_reference.safeguards import store_without
-from forgetcheck.adapters.stores.postgres_reference.store import Cache, Pool, Refused, Selector
-from forgetcheck.spec.operations import AUDIT_DOWN, AUDIT_SLOW
+from forgetcheck.adapters.stores.postgres_reference.store import Cache, Patience, Pool, Refused, Selector
+from forgetcheck.spec.operations import AUDIT_DOWN, AUDIT_SLOW, REPLICA_LAG
 
 PATHS = {
     "get": {"by": "key"},
@@ -28,8 +28,8 @@ HOLDS = {
     "touch": reply_points(1),
     "forget": reply_points(12),
 }
-# A forget that is being kept from finishing on purpose need not wait long to say so.
-PATIENCE_SECONDS, PATIENCE_WHEN_HINDERED = 2, 0.02
+# A forget need not wait long for something that is being kept from it on purpose.
+SHORT_WAIT_SECONDS = 0.01
 
 
 class ReferenceAdapter(RiggedAdapter[PostgresRig]):
@@ -115,8 +115,13 @@ class ReferenceAdapter(RiggedAdapter[PostgresRig]):
         return {"status": "refused"}
 
     def _set_patience(self) -> None:
-        hindered = self.faults or self.held()["held"]
-        self._store.patience = PATIENCE_WHEN_HINDERED if hindered else PATIENCE_SECONDS
+        held = self.held()["held"]
+        hindered = {
+            "locks": held or AUDIT_SLOW in self.faults,
+            "reads": held,
+            "standby": REPLICA_LAG in self.faults,
+        }
+        self._store.patience = Patience(**{wait: SHORT_WAIT_SECONDS for wait in hindered if hindered[wait]})
 
     def _start(self) -> None:
         self._pools = [Pool(conninfo, self.rig.schema) for conninfo in self.rig.gated_conninfos()]

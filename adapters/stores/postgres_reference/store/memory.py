@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import psycopg
@@ -23,10 +23,18 @@ _COLUMNS = "scope, key, subject, version, expires_at"
 _SELECTED = "scope = %(scope)s AND kind = %(kind)s AND name = %(name)s"
 
 
+class Patience(NamedTuple):
+    """How many seconds a forget waits for each of these, before it answers that it is pending."""
+
+    locks: float = 2
+    reads: float = 2
+    standby: float = 2
+
+
 class MemoryStore:
     """Safe for threads. Each process needs a `node` name of its own, which it keeps across restarts.
 
-    `reader` is a second pool on the primary, for reads. `patience` bounds a forget's waits, in seconds.
+    `reader` is a second pool on the primary, for reads.
     """
 
     def __init__(
@@ -37,11 +45,10 @@ class MemoryStore:
         cache: Cache,
         *,
         node: str,
-        patience: float = 2,
     ) -> None:
         self.primary, self.reader, self.standby = primary, reader, standby
         self.cache = cache
-        self.patience = patience
+        self.patience = Patience()
         self._ledger = Ledger(primary, reader, node)
 
     def write(self, scope: str, key: str, value: str, subject: str | None, ttl: float | None) -> None:
@@ -150,7 +157,9 @@ class MemoryStore:
         db.execute(f"SELECT {lock}(hashtextextended(current_schema() || %s, 0))", [scope])
 
     def _limit_lock_waits(self, db: Connection) -> None:
-        db.execute("SELECT set_config('lock_timeout', %s, true)", [f"{math.ceil(self.patience * 1000)}ms"])
+        db.execute(
+            "SELECT set_config('lock_timeout', %s, true)", [f"{math.ceil(self.patience.locks * 1000)}ms"]
+        )
 
     def _withdraw(self, selector: Selector) -> tuple[int, str]:
         """Puts the records out of new reads' reach. Returns the tombstone's epoch and type."""
@@ -191,7 +200,7 @@ class MemoryStore:
         )
 
     def _await_reads(self, entries: list[UUID]) -> None:
-        self._wait(lambda: self._ledger.are_closed(entries))
+        _wait(self.patience.reads, lambda: self._ledger.are_closed(entries))
 
     def _purge_cache(self, selector: Selector) -> None:
         self.cache.purge(selector)
@@ -212,7 +221,7 @@ class MemoryStore:
         """A standby replays in order: once it has the tombstone, it has the delete and the audit entry."""
         if standby := self.standby:
             erased = "SELECT 1 FROM tombstones WHERE epoch = %(epoch)s AND type = 'erased'"
-            self._wait(lambda: standby.run(erased, {"epoch": epoch}))
+            _wait(self.patience.standby, lambda: standby.run(erased, {"epoch": epoch}))
 
     def _receipt(self, epoch: int) -> Receipt:
         [(disclosures,)] = self.primary.run(
@@ -220,10 +229,11 @@ class MemoryStore:
         )
         return {"id": f"erasure-{epoch}", "epoch": epoch, "disclosures": disclosures}
 
-    def _wait(self, done: Callable[[], object]) -> None:
-        started = time.monotonic()
-        while not done():
-            waited = time.monotonic() - started
-            if waited > self.patience:
-                raise TimeoutError
-            time.sleep(0.0005 + waited / 4)
+
+def _wait(patience: float, done: Callable[[], object]) -> None:
+    started = time.monotonic()
+    while not done():
+        waited = time.monotonic() - started
+        if waited > patience:
+            raise TimeoutError
+        time.sleep(0.0005 + waited / 4)
