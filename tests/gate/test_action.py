@@ -26,7 +26,7 @@ def action(root, tmp_path):
     """Runs the action's last step as a runner does, and gives its status and outputs."""
     definition = yaml.safe_load((root / "action.yml").read_text())
     step = definition["runs"]["steps"][-1]
-    (tmp_path / "pyproject.toml").write_text("[tool.forgetcheck]\nexamples = 2\n")
+    (tmp_path / "pyproject.toml").write_text("[tool.forgetcheck]\nbudget = 0\n")
 
     def run(**given):
         inputs = {

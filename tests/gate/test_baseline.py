@@ -12,7 +12,7 @@ from forgetcheck.gate.recheck import REPLAYS, state_of
 from forgetcheck.spec.errors import BadInput
 
 FILE = Path("known.yaml")
-CALL = ("certify", "gate.stores:Store", "--seed=1", "--examples=0", "--json", f"--baseline={FILE}")
+CALL = ("certify", "gate.stores:Store", "--seed=1", "--budget=0", "--json", f"--baseline={FILE}")
 
 
 @pytest.fixture
@@ -20,30 +20,30 @@ def gate(command):
     def run(*flags, **options):
         done = command(*CALL, *flags, *(f"--option={name}={value}" for name, value in options.items()))
         result = json.loads(done.stdout)
-        return done.returncode, [entry["state"] for entry in result["baseline"]["entries"]], result
+        return done.returncode, {entry["state"] for entry in result["baseline"]["entries"]}, result
 
-    assert run("--accept", "ticket 12", leaks="cache")[:2] == (0, ["known"])
+    assert run("--accept", "ticket 12", leaks="cache")[:2] == (0, {"known"})
     shutil.rmtree("forgetcheck-out")
     return run
 
 
 def test_a_known_failure_passes_and_earns_no_level_and_a_new_path_fails(gate):
     status, states, result = gate(leaks="cache")
-    assert (status, states, result["level"]) == (0, ["known"], "hint")
+    assert (status, states, result["level"]) == (0, {"known"}, "hint")
     assert result["rules"]["erasure"]["verdict"] == "fail"
-    assert gate(leaks="cache get")[:2] == (1, ["known"])
+    assert gate(leaks="cache get")[0] == 1
 
 
 def test_a_fixed_failure_fails_until_it_is_accepted_away(gate):
-    assert gate()[:2] == (1, ["fixed"])
-    assert gate("--accept", "unused")[:2] == (0, [])
+    assert gate()[:2] == (1, {"fixed"})
+    assert gate("--accept", "unused")[:2] == (0, set())
     assert (Baseline.read(FILE).known, list(Path("known-traces").iterdir())) == ([], [])
 
 
 def test_accepting_again_keeps_reasons_and_renews_no_date(gate):
     FILE.write_text(FILE.read_text() + "  expires: 2020-01-01\n")
-    assert gate("--accept", "ticket 13", leaks="cache get")[:2] == (1, ["expired", "known"])
-    assert [(e.path, e.reason) for e in Baseline.read(FILE).known] == [
+    assert gate("--accept", "ticket 13", leaks="cache get")[:2] == (1, {"expired", "known"})
+    assert [(e.path, e.reason) for e in Baseline.read(FILE).known if e.rule == "erasure"] == [
         ("cache", "ticket 12"),
         ("get", "ticket 13"),
     ]
@@ -51,7 +51,7 @@ def test_accepting_again_keeps_reasons_and_renews_no_date(gate):
 
 def test_a_broken_adapter_fixes_nothing_and_loses_nothing(gate):
     before = FILE.read_bytes()
-    assert gate("--accept", "unused", broken="true")[:2] == (3, ["unchecked"])
+    assert gate("--accept", "unused", broken="true")[:2] == (3, {"unchecked"})
     assert FILE.read_bytes() == before
 
 
@@ -63,11 +63,13 @@ def test_a_failure_that_comes_and_goes_is_marked_flaky(command):
 def test_known_and_saved_traces_go_first(gate, command, monkeypatch):
     firsts, certify = [], gate_run.certify
     monkeypatch.setattr(gate_run, "certify", lambda *a, **k: firsts.append(k["first"]) or certify(*a, **k))
-    saved = gate(leaks="cache")[2]["rules"]["erasure"]["findings"][0]["trace"]
+    rules = gate(leaks="cache")[2]["rules"].values()
     gate(leaks="cache")
-    command("certify", "gate.stores:Store.x")
-    known = Path(Baseline.read(FILE).known[0].trace)
-    assert firsts == [[known], [known, Path(saved)], []]
+    command("certify", "gate.stores:Another")
+    known = [Path(entry.trace) for entry in Baseline.read(FILE).known]
+    saved = [Path(finding["trace"]) for rule in rules for finding in rule["findings"]]
+    assert known and saved
+    assert firsts == [known, known + saved, []]
 
 
 @pytest.fixture

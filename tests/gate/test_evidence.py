@@ -21,9 +21,7 @@ def signed_once(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         assert main(["keygen", "acme"]) == main(["keygen", "other"]) == 0
-        call = (
-            "certify gate.stores:Store --option leaks=cache --seed 5 --examples 0 --sign acme.key --out out"
-        )
+        call = "certify gate.stores:Store --option leaks=cache --seed 5 --budget 0 --sign acme.key --out out"
         assert main([*call.split(), "--html", "out/report.html"]) == 1
     (folder / "out").rename(folder / "moved")
     return folder
@@ -75,7 +73,7 @@ def test_the_envelope_follows_dsse_and_binds_the_run(verify):
     assert statement["_type"] == "https://in-toto.io/Statement/v1"
     assert {s["name"] for s in statement["subject"]} >= {"result.json", "report.html", a_trace().name}
     assert (result["store"]["version"], result["spec"], result["run"]["seed"]) == ("3", "1.0", 5)
-    assert (result["run"]["options"], result["run"]["examples"]) == ({"leaks": "cache"}, 0)
+    assert (result["run"]["options"], result["run"]["budget"]) == ({"leaks": "cache"}, 0)
 
 
 def test_a_changed_verdict(verify):

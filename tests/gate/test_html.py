@@ -82,23 +82,25 @@ def test_hostile_text_stays_text_and_fits_a_phone(show):
 
 
 def test_certify_and_audit(show, command):
-    call = "certify gate.stores:Store --option leaks=cache --examples 0 --json --html report.html"
+    call = "certify gate.stores:Store --option leaks=cache --budget 0 --json --html report.html"
     trace = json.loads(command(*call.split()).stdout)["rules"]["erasure"]["findings"][0]["trace"]
     assert "Level: hint" in show().locator("header").inner_text()
     assert "read cache" in show().locator("#findings-erasure .offending").inner_text()
     Path("report.html").unlink()
-    assert command("audit", trace, "--html", "report.html").returncode == 1
+    subject = json.loads(Path(trace).read_text().splitlines()[1])["subject"]
+    assert command("audit", trace, "--subject", subject, "--html", "report.html").returncode == 1
     page = show()
+    assert "1 erasure request" in page.locator("#subject").inner_text()
     assert "1 rule broken" in page.locator("header").inner_text()
     assert page.locator(".offending").count() == page.locator(".mark.erasure").count() == 1
 
 
 def test_prove(show, command):
-    assert command("prove", "--without", "fence", "--html", "report.html").returncode == 1
+    assert command("prove", "--without", "expiry-check", "--html", "report.html").returncode == 1
     page = show()
-    assert "without fence" in page.locator("h1").inner_text()
+    assert "without expiry-check" in page.locator("h1").inner_text()
     assert page.locator(".lane").count() >= 3
-    assert extent(page.locator(".mark.erasure"))[1] <= extent(page.locator(".offending"))[0]
+    assert extent(page.locator(".mark.deadline"))[1] <= extent(page.locator(".offending"))[0]
 
 
 def test_a_driven_deadline_follows_the_stores_clock():

@@ -9,8 +9,10 @@ import pytest
 import forgetcheck
 from gate.stores import Store
 
-test_gate = forgetcheck.rule_tests("store", examples=0, seed=1)
+test_gate = forgetcheck.rule_tests("store", budget=0, seed=1)
 """
+
+BROKEN = {"erasure", "resurrection"}
 
 ASYNC = """
 class OnOneLoop(Store):
@@ -59,7 +61,7 @@ def outcomes(run, word):
 )
 def test_a_store_stays_on_its_fixtures_loop(gate, plugins, decorator, parameter):
     source = ASYNC.replace("DECORATOR", decorator).replace("PARAMETER", parameter)
-    run = gate(source + "\n@pytest.fixture\ndef anyio_backend(): return 'asyncio'", plugins=plugins)
+    run = gate(source + "\n@pytest.fixture\ndef anyio_backend(): return 'asyncio'", "-s", plugins=plugins)
     assert run.returncode == 0, run.stdout
     assert "erasure" in outcomes(run, "PASSED")
     assert run.stdout.count("torn down") == 1
@@ -74,7 +76,7 @@ def store(request):
     return Store(request.param)
 """
     run = gate(source, "-n2", plugins=["xdist.plugin"])
-    assert outcomes(run, "FAILED") == {"leaky-erasure"}, run.stdout
+    assert outcomes(run, "FAILED") == {"leaky-erasure", "leaky-resurrection"}, run.stdout
     assert sorted((tmp_path / "set-ups").read_text().split()) == ["cache", "sound"]
     assert run.stdout.count("Level: ") == 2
     baseline = "--forgetcheck-baseline=known.yaml"
@@ -130,7 +132,7 @@ def test_the_vendors_guide(root, run_pytest, tmp_path):
         example, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("forgetcheck-out", ".*", "__*")
     )
     settings, notes = tmp_path / "pyproject.toml", tmp_path / "notes.py"
-    settings.write_text(settings.read_text().replace("budget = 10", "examples = 2\nseed = 1"))
+    settings.write_text(settings.read_text().replace("budget = 10", "budget = 0"))
     sound = notes.read_text()
     run = run_pytest()
     assert (run.returncode, "Level: unreadable" in run.stdout) == (0, True), run.stdout
@@ -138,13 +140,13 @@ def test_the_vendors_guide(root, run_pytest, tmp_path):
     before, after = sound.rsplit("in TABLES", 1)
     notes.write_text(f"{before}in TABLES[:1]{after}")
     run = run_pytest()
-    assert outcomes(run, "FAILED") == {"erasure"}, run.stdout
+    assert outcomes(run, "FAILED") == BROKEN, run.stdout
     assert "path 'search' returned a value" in run.stdout
 
     settings.write_text(settings.read_text() + 'baseline = "forgetcheck-baseline.yaml"\n')
     assert run_pytest("--forgetcheck-accept=ticket 412").returncode == 0
     run = run_pytest()
-    assert (run.returncode, outcomes(run, "XFAIL")) == (0, {"erasure"}), run.stdout
+    assert (run.returncode, outcomes(run, "XFAIL")) == (0, BROKEN), run.stdout
     assert "Level: hint" in run.stdout
 
     notes.write_text(
@@ -156,4 +158,4 @@ def test_the_vendors_guide(root, run_pytest, tmp_path):
 
     notes.write_text(sound)
     run = run_pytest()
-    assert (outcomes(run, "FAILED"), "now passes" in run.stdout) == ({"erasure"}, True), run.stdout
+    assert (outcomes(run, "FAILED"), "now passes" in run.stdout) == (BROKEN, True), run.stdout

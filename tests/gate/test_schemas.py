@@ -29,9 +29,7 @@ def test_the_schemas_are_up_to_date(name):
 
 def test_real_results_and_traces_match(command, root):
     store = ("gate.stores:Store", "--option=leaks=cache", "--json")
-    certified = json.loads(
-        command("certify", *store, "--examples=0", "--baseline=b.yaml", "--accept=r").stdout
-    )
+    certified = json.loads(command("certify", *store, "--budget=0", "--baseline=b.yaml", "--accept=r").stdout)
     trace = certified["rules"]["erasure"]["findings"][0]["trace"]
     others = [
         json.loads(command(*call).stdout) for call in (("replay", trace, *store), ("audit", trace, "--json"))
@@ -54,7 +52,7 @@ def test_a_real_conversation_matches(command):
         ]
     )
     tapped = shlex.join(["sh", "-c", f"tee -a requests | {serve} | tee -a replies"])
-    assert command("certify", f"exec:{tapped}", "--examples=0").returncode == 0
+    assert command("certify", f"exec:{tapped}", "--budget=0").returncode == 0
     requests = {request["id"]: request for request in rows("requests")}
     replies = {(requests[r["id"]]["method"], *r.get("result", ())): r for r in rows("replies") if "id" in r}
     assert {method for method, *_ in replies} >= {"describe", "write", "read", "forget", "hold", "tombstones"}

@@ -46,8 +46,8 @@ def test_leave_to_wipe_one_target_does_not_reach_another():
 
 def test_the_command_reads_the_settings_and_its_flags_win(command, tmp_path):
     assert "name a TARGET" in command("certify").stderr
-    table = 'target = "gate.stores:Store"\noptions = {leaks = "cache"}\nexamples = 0\njunit = "j.xml"\n'
+    table = 'target = "gate.stores:Store"\noptions = {leaks = "cache"}\nbudget = 0\njunit = "j.xml"\n'
     load(tmp_path, f"[tool.forgetcheck]\n{table}")
     assert command("certify").returncode == 1
-    assert 'failures="1"' in (tmp_path / "j.xml").read_text()
+    assert 'failures="2"' in (tmp_path / "j.xml").read_text()
     assert command("certify", "--level=hint").returncode == 0

@@ -61,7 +61,7 @@ def test_the_wheel_is_whole_and_works(root, tmp_path):
             "forgetcheck",
             "certify",
             "reference",
-            "--examples=0",
+            "--budget=0",
             "--sign=k.key",
             "--out=o",
             "--html=o/r.html",
@@ -69,8 +69,9 @@ def test_the_wheel_is_whole_and_works(root, tmp_path):
         == 0
     )
     assert run("forgetcheck", "verify", "o/result.dsse.json", "--key=k.pub", "--level=unreadable")[0] == 0
-    status, proof = run("forgetcheck", "prove", "--without=fence", "--json")
+    status, proof = run("forgetcheck", "prove", "--without=fence", "--json", "--html=proof.html")
     assert (status, json.loads(proof)["safeguards"]["fence"]["breaks"]) == (1, "flush")
+    assert "The erasure commits" in (work / "proof.html").read_text()
     incident = next(home.rglob("incident-*.jsonl"))
     status, audited = run("forgetcheck", "audit", incident, "--json")
     assert (status, json.loads(audited)["rules"]["erasure"]["verdict"]) == (1, "fail")
