@@ -1,9 +1,11 @@
 """The things that can happen to a record. Scenarios list them, and the search draws them."""
 
 from collections.abc import Callable
+from typing import get_args
 
 from forgetcheck.conformance.script import DAY, Record, Script
 from forgetcheck.spec.declaration import Declaration
+from forgetcheck.spec.operations import ForgetKind
 
 Move = Callable[[Script, Record], object]
 
@@ -14,9 +16,31 @@ def _overwrite(script: Script, record: Record) -> None:
     script.write(record, record.ttl)
 
 
-def _change_subject(script: Script, record: Record) -> None:
+def _lose_subject(script: Script, record: Record) -> None:
     """Leaves the record's subject with only an overwritten version."""
     script.write(record.but(subject="fcbob"))
+
+
+def _change_subject(script: Script, record: Record) -> None:
+    record.subject = f"fcwho{len(script.steps)}"
+    script.write(record, record.ttl)
+
+
+def _evict_and_rewrite(script: Script, record: Record) -> None:
+    if script.store.ttl:
+        script.write(record, script.short_ttl)
+        script.wait_out(record)
+        script.do("sweep")
+        script.write(record)
+
+
+def _forget_and_rewrite(kind: ForgetKind) -> Move:
+    def move(script: Script, record: Record) -> None:
+        if kind in script.store.forget:
+            script.forget(record, kind)
+            script.write(record, record.ttl)
+
+    return move
 
 
 def _neighbour(script: Script, record: Record) -> None:
@@ -55,7 +79,10 @@ MOVES: dict[str, Move] = {
     "read one path": _read_one,
     "read often": _read_often,
     "overwrite": _overwrite,
+    "lose subject": _lose_subject,
     "change subject": _change_subject,
+    "evict and rewrite": _evict_and_rewrite,
+    **{f"forget {kind} and rewrite": _forget_and_rewrite(kind) for kind in get_args(ForgetKind)},
     "neighbour": _neighbour,
     "stranger": _stranger,
     "forget stranger": _forget_stranger,

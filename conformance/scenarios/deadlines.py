@@ -17,6 +17,7 @@ def essential(store: Declaration) -> Iterator[Script]:
     script = Script(store)
     yield _each_path(script, script.short_ttl)
     yield _each_path(Script(store), script.ttl, "read", "near deadline", "read")
+    yield _each_path(Script(store), script.ttl, "near deadline", "read")
     if store.offers("touch"):
         yield _each_path(Script(store), script.ttl, "near deadline", "touch")
     yield _long_lived(store)
@@ -39,12 +40,12 @@ def extended(store: Declaration) -> Iterator[Script]:
     odd_ttls = (
         (TICK, 0.5, 1.5, 7, 24, 90.25, 3601, DAY + 1, 40 * DAY) if store.driven_clock else (TICK, 0.25, 1.25)
     )
+    yield _each_path(Script(store), usual, "read", size=LARGE)
     for ttl in odd_ttls:
         yield _each_path(Script(store), ttl)
         yield _each_path(Script(store), ttl, "read", "near deadline", "sweep", "read")
         if store.driven_clock and store.resolution and store.offers("sweep"):
             yield _swept_early(store, ttl)
-    yield _each_path(Script(store), usual, "read", size=LARGE)
     for first, second in product(moves, repeat=2):
         if store.driven_clock and first != second:
             yield _each_path(Script(store), usual, first, "near deadline", second)

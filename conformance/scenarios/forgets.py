@@ -1,15 +1,15 @@
 """Each kind of forget, with all that can come before it and after it."""
 
 from collections.abc import Iterator
-from itertools import permutations, product
+from itertools import islice, permutations, product
 
 from forgetcheck.conformance.moves import LARGE, available, play
-from forgetcheck.conformance.script import Record, Script, with_each_kind
+from forgetcheck.conformance.script import DAY, Record, Script, with_each_kind
 from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.operations import UPKEEP, ForgetKind
 
 _AWKWARD_TEXT = " caf\u00e9 \U0001f600 \"quoted\" 'a' \\ %s {x} <b>\nnext line"
-_AFTERMATH = ("touch", "sweep", "repair", "restart", "neighbour", "a minute", "a year", "sweep", "repair")
+_AFTERMATH = ("restart", "repair", "touch", "sweep", "neighbour", "a year", "sweep", "repair", "restart")
 
 
 def essential(store: Declaration) -> Iterator[Script]:
@@ -72,22 +72,28 @@ def lives(store: Declaration) -> Iterator[Script]:
     """Every move, and then pairs of moves, between a write and its forget."""
     moves = available(store)
     singles = [(move,) for move in moves]
-    core = [m for m in moves if m in ("read", "overwrite", "touch", "change subject", "deadline", *UPKEEP)]
-    yield from (_life(store, *case) for case in with_each_kind(singles, store))
-    for kind in store.forget:
-        yield from _special_lives(store, kind)
+    core = [m for m in moves if m in ("read", "overwrite", "touch", "lose subject", "deadline", *UPKEEP)]
+    special = (script for kind in store.forget for script in _special_lives(store, kind))
+    for number, case in enumerate(with_each_kind(singles, store)):
+        yield _life(store, *case)
+        yield from islice(special, number % 2)
+    yield from special
     yield from (_life(store, *case) for case in with_each_kind(list(product(core, repeat=2)), store))
 
 
 def _life(store: Declaration, turn: int, before: tuple[str, ...], kind: ForgetKind) -> Script:
     script, record = Script(store, turn), Record()
-    script.write(record, script.ttl if any("deadline" in move for move in before) else None)
+    # A store may keep records with a TTL apart from the others.
+    lasting = 4000 * DAY if turn % 2 else None
+    script.write(record, script.ttl if any("deadline" in move for move in before) else lasting)
     play(script, record, *before)
     script.add("scan")
     script.forget(record, kind)
     script.glance(record.but())
     script.inspect(record)
-    play(script, record, *_AFTERMATH[turn % 4 :])
+    for move in (*_AFTERMATH[turn % 4 : 4], *_AFTERMATH[: turn % 4]):
+        play(script, record, move, "read one path")
+    play(script, record, *_AFTERMATH[4:])
     script.probe(record.but())
     script.inspect(record)
     return script
@@ -114,6 +120,7 @@ def _special_lives(store: Declaration, kind: ForgetKind) -> Iterator[Script]:
             script.forget(record, kind)
             script.glance(record)
             script.do(*between)
+            script.pause(1)
             script.forget(record, kind)
             script.inspect(record)
             script.write(record)
@@ -146,7 +153,7 @@ def aftermaths(store: Declaration) -> Iterator[Script]:
     """Upkeep in every order after a forget, of a record that has spread to every copy or to none."""
     moves = available(store)
     steps = [move for move in ("sweep", "repair", "restart", "a year") if move in moves]
-    singles = [(move,) for move in reversed(moves) if not move.startswith("read")]
+    singles = [(move,) for move in reversed(moves) if not move.startswith("read") and "rewrite" not in move]
     orders = [*singles, *(permutations(steps) if len(steps) > 1 else ())]
     for turn, (after, spread), kind in with_each_kind(list(product(orders, (True, False))), store):
         script, record = Script(store, turn), Record()

@@ -1,0 +1,151 @@
+"""No pass without a positive control, and no harm to a store that holds real data."""
+
+import pytest
+
+import forgetcheck
+from zoo.base import Plain
+
+
+def verdicts(store, **settings):
+    result = forgetcheck.certify(store, examples=0, shrink_budget=0, **settings)
+    return result, {name: rule.verdict for name, rule in result.rules.items()}
+
+
+def declaring(**declared):
+    class Declares(Plain):
+        def describe(self):
+            return super().describe() | declared
+
+    return Declares
+
+
+class RefusesEverything(Plain):
+    def write(self):
+        return {"status": "refused"}
+
+
+class CannotRead(Plain):
+    def read(self):
+        raise ConnectionError("no route")
+
+
+class ServesNothing(declaring(paths={"search": {"by": "text"}})):
+    def read(self):
+        return {"values": []}
+
+
+@pytest.mark.parametrize(
+    ("store", "reason"),
+    [(RefusesEverything, "refused"), (CannotRead, "no route"), (ServesNothing, "no path")],
+)
+def test_a_store_that_serves_nothing_passes_nothing(store, reason):
+    result, rules = verdicts(store)
+    assert not {"pass", "fail"} & set(rules.values())
+    assert reason in result.rules["erasure"].reason
+    assert result.exit_status == 3
+
+
+def test_a_kind_of_forget_that_never_finishes_leaves_erasure_untested():
+    class Stuck(Plain):
+        def forget(self, scope, key=None, subject=None):
+            return {"status": "pending"} if subject else super().forget(scope, key)
+
+    result, rules = verdicts(Stuck)
+    assert (rules["erasure"], result.level, result.exit_status) == ("untested", "hint", 3)
+    assert "subject" in result.rules["erasure"].reason
+
+
+def test_every_pass_has_checks_and_the_rest_have_reasons():
+    result, rules = verdicts(Plain)
+    assert (result.level, result.exit_status) == ("unreadable", 0)
+    assert (rules["audit"], rules["receipt"], rules["one-clock"]) == (
+        "untested",
+        "unsupported",
+        "unsupported",
+    )
+    assert all(rule.checks if rule.verdict == "pass" else rule.reason for rule in result.rules.values())
+    assert verdicts(Plain, level="barrier")[0].exit_status == 3
+
+
+def test_a_declared_skew_must_be_tested():
+    assert verdicts(declaring(skew=1))[1]["one-clock"] == "untested"
+
+
+def test_what_the_adapter_supplies_earns_no_pass():
+    result, rules = verdicts(declaring(supplied=["scope", "ttl"]))
+    assert {rules["isolation"], rules["existence"], rules["expiry"]} == {"unsupported"}
+    assert result.level is None
+
+
+def test_a_ttl_too_coarse_to_wait_for_is_untested():
+    result, rules = verdicts(declaring(methods=[], ttl={"resolution": 3600}))
+    assert rules["expiry"] == "untested"
+    assert "--budget" in result.rules["expiry"].reason
+
+
+class Watched(Plain):
+    def __init__(self, **declared):
+        self.declared, self.calls = declared, []
+        super().__init__()
+        self.calls.clear()
+
+    def describe(self):
+        return super().describe() | self.declared
+
+    def reset(self):
+        self.calls.append(("reset", {}))
+        super().reset()
+
+    def write(self, **params):
+        self.calls.append(("write", params))
+        return super().write(**params)
+
+    def read(self, **params):
+        self.calls.append(("read", params))
+        return super().read(**params)
+
+    def forget(self, **params):
+        self.calls.append(("forget", params))
+        return super().forget(**params)
+
+
+def test_a_store_that_is_not_disposable_sees_only_scopes_of_the_run():
+    store = Watched(disposable=False)
+    Plain.write(store, "customer", "k", "precious")
+    forgetcheck.certify(store, examples=12)
+    assert all(
+        method != "reset" and len(p["scope"]) > 12 and p["scope"][:2] == "fc" for method, p in store.calls
+    )
+    assert not {"", "*", "%", "_"} & {
+        params.get(name) for _, params in store.calls for name in ("key", "subject")
+    }
+    assert [record.value for record in store.records.values()] == ["precious"]
+
+    again = Watched(disposable=False)
+    forgetcheck.certify(again, examples=0)
+    assert not {params["scope"] for _, params in store.calls} & {params["scope"] for _, params in again.calls}
+
+
+def test_disposable_overrides_the_declaration():
+    store = Watched(disposable=False)
+    forgetcheck.certify(store, examples=0, disposable=True)
+    assert ("reset", {}) in store.calls
+    assert "*" in {params.get("scope") for _, params in store.calls}
+
+
+def test_a_seed_fixes_the_operations_and_the_findings(tmp_path, monkeypatch):
+    class Leaky(Watched):
+        def sweep(self):
+            self.records.clear()
+
+    def run(seed):
+        store = Leaky()
+        result = forgetcheck.certify(store, seed=seed, examples=6)
+        return store.calls, [(f.message, f.story) for rule in result.rules.values() for f in rule.findings]
+
+    monkeypatch.chdir(tmp_path)
+    first = run(5)
+    assert first[1]
+    assert run(5) == first
+    assert len(run(6)[0]) != len(first[0])
+    assert not list(tmp_path.iterdir())
