@@ -32,7 +32,8 @@ def random_rows(rng, size, *, scopes=("a", "b"), evidence=False, clocks=False, u
             _add_evidence(rng, row, call, end, size)
         if clocks:
             row["clock"] = call // 2
-        row |= {"call": call, "return": None if row["status"] == "unknown" else end}
+        is_open = row["status"] == "unknown" or (row["status"] == "pending" and row["op"] != "forget")
+        row |= {"call": call, "return": None if is_open else end}
         rows.append({name: _scaled(name, value, unit) for name, value in row.items() if value is not None})
     return rows
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import duckdb
 
 from forgetcheck.traces.audit.database import Database, literals
-from forgetcheck.traces.logfile import MAX_LINE, LogFile, LongLine
+from forgetcheck.traces.logfile import LogFile, LongLine
 from forgetcheck.traces.rows import MAX_NESTING, check_nesting, located
 
 CHUNK_BYTES = 16 << 20
@@ -41,6 +41,7 @@ class _Chunk:
     lines_before: int
     lines: int = 0
     size: int = 0
+    longest_block: int = 0
     spelling: tuple[str, str] | None = None
     # A last line with no line end may be cut off, so DuckDB does not get it.
     tail: bytes = b""
@@ -99,6 +100,7 @@ class ChunkLoader:
         chunk.lines += lines
         self.lines += lines
         has_blanks = outline.startswith(b"\n") or outline.count(b"\n{") < lines - 1
+        chunk.longest_block = max(chunk.longest_block, len(block))
         return _BLANK.sub(_PLACEHOLDER, block) if has_blanks else block
 
     def _insert(self, chunk: _Chunk) -> list[int] | None:
@@ -107,13 +109,13 @@ class ChunkLoader:
             return None
         database = self._database.for_thread()
         first_id = self._first_id + chunk.lines_before
-        own_rows = f"ops WHERE id BETWEEN {first_id + 1} AND {first_id + chunk.lines}"
+        own_rows = f"loaded WHERE id BETWEEN {first_id + 1} AND {first_id + chunk.lines}"
         with database.connection:
             try:
                 database.run(
                     "load_lines",
                     file=literals([str(chunk.file)]),
-                    largest=MAX_LINE + 1024,
+                    largest=chunk.longest_block + 1024,
                     first_id=first_id,
                     first_line=chunk.lines_before,
                     read_time=chunk.spelling[0],

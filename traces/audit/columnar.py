@@ -70,8 +70,8 @@ class Queries:
         is_counted = "is_shown(id)" + (
             " AND id NOT IN (SELECT id FROM doubts)" * self._database.has("doubts")
         )
-        self._database.rows("CREATE OR REPLACE VIEW part AS FROM ops")
-        self._database.run("checks", is_counted=is_counted)
+        flushed = "flushed" if self._census.flushes else "NULL::BIGINT"
+        self._database.run("checks", is_counted=is_counted, flushed=flushed)
 
     def _select(self, partition: int) -> None:
         source = "ops"

@@ -48,6 +48,8 @@ def open_database(memory: int) -> Iterator[Database]:
                 "temp_directory": str(Path(folder, "spill")),
                 "preserve_insertion_order": False,
                 "autoinstall_known_extensions": False,
+                # A checkpoint compresses tables that are about to be thrown away.
+                "checkpoint_threshold": "1000TB",
             }
             with duckdb.connect(config=settings) as connection:
                 connection.execute("SET enable_progress_bar = false")
@@ -60,7 +62,7 @@ def open_database(memory: int) -> Iterator[Database]:
         raise ForgetcheckError(f"cannot use the temporary folder (TMPDIR sets it): {error}") from None
     except duckdb.Error as error:
         # DuckDB's own message may quote a stored value.
-        raise ForgetcheckError(f"internal error in a query: {type(error).__name__}") from error
+        raise ForgetcheckError(f"internal error in a query: {type(error).__name__}") from None
 
 
 def literals(texts: Iterable[str]) -> str:

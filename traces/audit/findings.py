@@ -1,8 +1,7 @@
 """A case as a finding, and as a trace to replay. Nothing here lets a stored value through."""
 
 import json
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from hashlib import sha256
 from typing import Any
 
@@ -11,16 +10,11 @@ from forgetcheck.spec.results import Finding
 from forgetcheck.traces.audit.cases import Case
 from forgetcheck.traces.audit.database import NEVER
 from forgetcheck.traces.audit.records import Record, as_operation, origin_of
-from forgetcheck.traces.rows import as_text
 from forgetcheck.traces.times import TICKS, as_date, is_epoch
-
-_IDENTIFIER = re.compile(r"[\w.:/+=-]{1,128}", re.ASCII)
-_SAFE_PARTS = ("id", "type", "epoch", "disclosures")
-_SHORTEST_SECRET = 4
 
 
 def as_finding(case: Case, file_of: Callable[[int], str], slack: int) -> Finding:
-    """Values become value-1, value-2 and so on. Times are as logged, or from a nearby second if they are dates."""
+    """Values become value-1, value-2 and so on. Dates become seconds from one nearby."""
     records = sorted(
         {r.id: as_logged(r, slack) for r in (*case.witnesses, case.offender)}.values(), key=_order
     )
@@ -30,7 +24,8 @@ def as_finding(case: Case, file_of: Callable[[int], str], slack: int) -> Finding
     ):
         names.setdefault(value, f"value-{len(names) + 1}")
     origin = origin_of(records)
-    operations = [_masked(as_operation(record, origin), names) for record in records]
+    read_ids = {record.label for record in records}
+    operations = [_masked(as_operation(record, origin), names, read_ids) for record in records]
     places = [f"{file_of(record.id)}:{record.line}" for record in records]
     message = case.violation.message
     if case.readable_for is not None:
@@ -64,31 +59,31 @@ def when(time: int) -> str:
     return as_date(time) if is_epoch(time) else f"{time / TICKS:.9f}".rstrip("0").rstrip(".") + " s"
 
 
-def summary(evidence: Any, values: Iterable[str]) -> Any:
-    """A receipt or tombstone may quote what was erased, so only its identifiers and its digest are shown."""
-    secrets = list(values)
+def digest(evidence: Any) -> str:
+    return sha256(json.dumps(evidence, sort_keys=True).encode()).hexdigest()[:16]
 
-    def is_safe(part: Any) -> bool:
-        if isinstance(part, list):
-            return all(map(is_safe, part))
-        text = as_text(part)
-        is_secret = any(s == text or (len(s) >= _SHORTEST_SECRET and s in text) for s in secrets)
-        return bool(_IDENTIFIER.fullmatch(text)) and not is_secret
 
-    if evidence in (None, "", {}, []) or is_safe(evidence):
+def _summary(evidence: Any, read_ids: set[str | None]) -> Any:
+    """A receipt or tombstone may quote what was erased, so none of its own text is shown."""
+    if evidence in (None, "", {}, []):
         return evidence
     parts = evidence if isinstance(evidence, dict) else {}
-    kept = {name: parts[name] for name in _SAFE_PARTS if name in parts and is_safe(parts[name])}
-    digest = sha256(json.dumps(evidence, sort_keys=True).encode()).hexdigest()[:16]
-    return kept if kept == evidence else kept | {"digest": digest}
+    kept: dict[str, Any] = {"digest": digest(evidence)}
+    if parts.get("type") in ("erased", "evicted"):
+        kept["type"] = parts["type"]
+    if isinstance(parts.get("epoch"), int | float):
+        kept["epoch"] = parts["epoch"]
+    if isinstance(parts.get("disclosures"), list):
+        kept["disclosures"] = [read for read in map(str, parts["disclosures"]) if read in read_ids]
+    return kept
 
 
-def _masked(operation: Operation, names: dict[str, str]) -> Operation:
+def _masked(operation: Operation, names: dict[str, str], read_ids: set[str | None]) -> Operation:
     operation.value = None if operation.value is None else names[operation.value]
     operation.values = operation.values and [names[value] for value in operation.values]
     operation.text = None if operation.text is None else "value-1"
-    operation.receipt = summary(operation.receipt, names)
-    operation.tombstone = summary(operation.tombstone, names)
+    operation.receipt = _summary(operation.receipt, read_ids)
+    operation.tombstone = _summary(operation.tombstone, read_ids)
     operation.entries = None
     return operation
 
@@ -104,7 +99,7 @@ def _told(record: Record, operation: Operation) -> str:
         words.append(f"in scope {operation.scope!r}")
     if operation.ttl is not None:
         words.append(f"with a TTL of {_duration(operation.ttl)}")
-    if operation.values is not None and operation.status == "ok":
+    if operation.op == "read" and operation.values is not None and operation.status == "ok":
         return " ".join([*words, "returned", ", ".join(operation.values) or "without the value"])
     receipt = "" if operation.receipt is None else f", receipt {json.dumps(operation.receipt)}"
     return f"{' '.join(words)}: {operation.status}{receipt}"

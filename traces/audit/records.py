@@ -23,17 +23,17 @@ class Record(NamedTuple):
     path: str | None
     key: str | None
     subject: str | None
-    text: str | None
     complete: bool | None
     value: str | None
     vals: list[str] | None
     ttl: int | None
     called: int
     ended: int
+    receipt: str | None
+    text: str | None
     flushed: int | None
     committed: int | None
     durable: int | None
-    receipt: str | None
     tombstone: str | None
     extra: str | None
 

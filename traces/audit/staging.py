@@ -50,11 +50,12 @@ def _columns(row: Row, slack: int | None) -> Row:
     returned = ticks(row["return"]) if "return" in row else None if slack is None else called
     if returned is not None and returned < called:
         raise BadRow("`return` is before `call`")
+    is_open = status == "unknown" or (status == "pending" and op != "forget")
     columns = row | {
         "status": status,
         "label": row.get("id"),
         "called": called - margin,
-        "ended": NEVER if returned is None or status == "unknown" else returned + margin,
+        "ended": NEVER if returned is None or is_open else returned + margin,
         "call": None,
         "return": None,
         "miss": None,

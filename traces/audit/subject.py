@@ -1,15 +1,19 @@
 """One person's erasure requests, their receipts, and the reads that came after."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
 from forgetcheck.traces.audit.cases import Tally
 from forgetcheck.traces.audit.database import NEVER, Database
-from forgetcheck.traces.audit.findings import as_logged, summary, when
+from forgetcheck.traces.audit.findings import as_logged, digest, when
 from forgetcheck.traces.audit.records import Record, fetch
+from forgetcheck.traces.rows import as_text
 
 _LEAKS = ("erasure", "flush", "disclosures")
+_IDENTIFIER = re.compile(r"[\w.:/+=-]{1,128}", re.ASCII)
+_SHORTEST_SECRET = 4
 
 
 def erasure_report(
@@ -18,10 +22,7 @@ def erasure_report(
     database.run("requests")
     later_reads = dict(database.rows("FROM later_reads"))
     own = "op = 'write' AND status <> 'refused' AND subject = getvariable('subject')"
-    quoted = "EXISTS (FROM ops f SEMI JOIN requests USING (id) WHERE contains(f.receipt, w.value))"
-    values = [
-        value for (value,) in database.rows(f"SELECT DISTINCT value FROM ops w WHERE {own} AND {quoted}")
-    ]
+    values = [value for (value,) in database.rows("FROM quoted_values")]
 
     def entry(record: Record) -> dict[str, Any]:
         logged = as_logged(record, slack)
@@ -54,7 +55,7 @@ def erasure_report(
                 "key": forget.key,
                 "by": "key" if forget.key is not None else "scope" if forget.subject is None else "subject",
                 "status": forget.status,
-                "receipt": forget.receipt and summary(json.loads(forget.receipt), values),
+                "receipt": forget.receipt and _identifiers(json.loads(forget.receipt), values),
                 "later_reads": later_reads.get(forget.id, 0),
                 "served": served,
             }
@@ -64,3 +65,22 @@ def erasure_report(
         "writes": database.row(f"SELECT count(*) FROM ops WHERE {own}")[0],
         "requests": requests,
     }
+
+
+def _identifiers(receipt: Any, secrets: list[str]) -> Any:
+    """A receipt may quote what was erased, so only its identifiers are shown, with a digest for the rest."""
+
+    def is_safe(part: Any) -> bool:
+        if isinstance(part, list):
+            return all(map(is_safe, part))
+        text = as_text(part)
+        is_secret = any(s == text or (len(s) >= _SHORTEST_SECRET and s in text) for s in secrets)
+        return bool(_IDENTIFIER.fullmatch(text)) and not is_secret
+
+    if not receipt or (not isinstance(receipt, list) and is_safe(receipt)):
+        return receipt
+    parts = receipt if isinstance(receipt, dict) else {}
+    kept = {
+        name: parts[name] for name in ("id", "epoch", "disclosures") if name in parts and is_safe(parts[name])
+    }
+    return kept if kept == receipt else kept | {"digest": digest(receipt)}

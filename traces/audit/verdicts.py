@@ -20,7 +20,7 @@ _NEEDS = {
     "tombstone": "no ok forget in the log has a `tombstone`",
     "flush": "no read with a `flush` time meets a forget with a `commit` time",
     "receipt": "no ok forget in the log has a `receipt`, or the header says that the store has none",
-    "disclosures": "no read with an `id` and a `flush` time delivers during a forget with a `commit` and a receipt",
+    "disclosures": "no read with an `id` and a `flush` time delivers during a forget with a `commit`",
     "purge": "it needs the store's own data to be searched; use `certify`",
 }
 

@@ -35,6 +35,8 @@ def document_rows(log: LogFile) -> Iterator[tuple[int, Row]]:
         with located(log.name, line):
             row = as_object(raw)
         yield line, row
+    if text.lstrip().startswith("[") and not text.rstrip().endswith("]"):
+        log.notes.append(f"{log.name}: the list is cut off after line {line}; what came before was read")
 
 
 def _text(log: LogFile) -> str:

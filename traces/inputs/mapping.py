@@ -50,6 +50,7 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
     ops: dict[str, Words] = {}
     statuses: dict[str, Words] = {}
     complete: Words = []
+    absent: dict[str, Words] = {}
     units: _Units = msgspec.field(default_factory=_Units)
     zone: str | None = None
     store: Declaration | None = None
@@ -59,7 +60,7 @@ class Mapping:
     def __init__(self, document: _Document) -> None:
         if document.forgetcheck != MAPPING_FORMAT:
             raise ValueError(f"this forgetcheck reads only version {MAPPING_FORMAT} of mappings")
-        _check_names("fields", [*document.fields, *document.constants], _TARGETS)
+        _check_names("fields", [*document.fields, *document.constants, *document.absent], _TARGETS)
         _check_names("ops", list(document.ops), (*OPS, "ignore"))
         _check_names("statuses", list(document.statuses), STATUSES)
         self.store = document.store
@@ -70,6 +71,7 @@ class Mapping:
         self._ops = _meanings(document.ops)
         self._statuses = _meanings(document.statuses)
         self._complete = set(map(_word, _listed(document.complete)))
+        self._absent = {name: set(map(_word, _listed(words))) for name, words in document.absent.items()}
         self._units = {name: Decimal(_SECONDS[unit]) for name, unit in _set_units(document.units)}
         self._zone = _zone(document.zone)
         self.changes_rows = document != _Document(store=document.store)
@@ -84,6 +86,9 @@ class Mapping:
                     row[name] = found
                     break
         self.unseen.difference_update(row)
+        for name, words in self._absent.items():
+            if name in row and _word(row[name]) in words:
+                del row[name]
         row = self._constants | row
         if "op" not in row:
             raise BadRow("the field that the mapping gives for `op` is missing")
@@ -101,6 +106,8 @@ class Mapping:
                 raise BadRow("its status is not under `statuses` in the mapping")
         if row["op"] == "read":
             self._finish_read(row, word)
+        elif "values" in self.sources:
+            row.pop("values", None)
         if "value" in row:
             row["value"] = canonical(row["value"])
         self._convert_times(row)

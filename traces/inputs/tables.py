@@ -91,7 +91,9 @@ def _columns(header: list[str], sources: Mapping[str, Sequence[str]]) -> list[tu
                 columns.append((names.index(name.casefold()), name, field if name == path else "entries"))
     if not sources and "op" not in names:
         raise BadRow("neither a JSON object nor a CSV header with an `op` column; other names need --mapping")
-    return columns
+    # A column that holds a write's value, and also a read's, is plain text.
+    plain = {index for index, _, field in columns if field == "value"}
+    return [(index, name, field) for index, name, field in columns if field == "value" or index not in plain]
 
 
 def _cell(field: str, cell: str) -> object:

@@ -1,6 +1,8 @@
-INSERT INTO ops
-SELECT id, line, op, status, label, scope, path, key, subject, brief(text), complete, brief(value),
-    [brief(v) FOR v IN "values"], ttl, called, ended, flush, "commit", audit_durable, receipt, tombstone, extra
+INSERT INTO loaded
+SELECT id, line, op, status, label, scope, path, key, subject, complete, brief(value),
+    [brief(v) FOR v IN "values"], ttl, called, ended, receipt,
+    CASE WHEN coalesce(flush, "commit", audit_durable) IS NOT NULL OR coalesce(text, tombstone, extra) IS NOT NULL
+    THEN pack(text, flush, "commit", audit_durable, tombstone, extra) END
 FROM read_json($file, format = 'newline_delimited', maximum_object_size = $largest, columns = {
     id: 'BIGINT', line: 'BIGINT', op: 'VARCHAR', status: 'VARCHAR', label: 'VARCHAR', scope: 'VARCHAR',
     path: 'VARCHAR', key: 'VARCHAR', subject: 'VARCHAR', text: 'VARCHAR', complete: 'BOOLEAN',

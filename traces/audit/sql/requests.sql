@@ -1,5 +1,5 @@
 CREATE TABLE requests AS
-SELECT id, scope, key, ended, status FROM ops SEMI JOIN shown USING (id) WHERE op = 'forget';
+SELECT id, scope, key, ended, status, receipt FROM ops SEMI JOIN shown USING (id) WHERE op = 'forget';
 
 -- For each ok request, how many of the subject's reads began after it and could have met what it erased.
 CREATE TABLE later_reads AS
@@ -14,3 +14,9 @@ watched AS (
 )
 SELECT f.id, sum(from_here) FROM watched f
 ASOF JOIN streams r ON r.scope = f.scope AND r.stream = f.stream AND f.ended < r.called GROUP BY ALL;
+
+-- Stored values that one of these receipts repeats.
+CREATE VIEW quoted_values AS
+WITH stored AS (SELECT DISTINCT scope, unnest([value] || coalesce(vals, [])) AS value FROM ops SEMI JOIN requests USING (scope))
+SELECT DISTINCT value FROM stored v JOIN (SELECT DISTINCT scope, receipt FROM requests WHERE receipt IS NOT NULL) f
+ON f.scope = v.scope AND contains(f.receipt, v.value);

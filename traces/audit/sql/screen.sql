@@ -6,11 +6,6 @@ FROM part WHERE op = 'read' AND status = 'ok';
 CREATE OR REPLACE VIEW forgets AS
 SELECT *, selector(key, subject) AS selector FROM part WHERE op = 'forget' AND status <> 'refused';
 
--- For each erasure: of it and those called later, the first to return.
-CREATE OR REPLACE TABLE erasures AS
-SELECT scope, selector, called, min(ended) OVER later AS ended FROM forgets WHERE status = 'ok'
-WINDOW later AS (PARTITION BY scope, selector ORDER BY called DESC);
-
 CREATE OR REPLACE TABLE screened AS
 WITH served AS (
     SELECT scope, value, min(ended) AS first_end, max(called) AS last_call, min(key) AS low_key,
@@ -24,13 +19,19 @@ SELECT s.scope, s.value, w.key, w.subject, s.last_call, least(w.ended, s.first_e
     OR (w.ttl IS NOT NULL AND plus(plus(written, w.ttl), $resolution) <= s.last_call) AS is_suspect
 FROM served s LEFT JOIN (FROM part WHERE op = 'write' AND status <> 'refused') w USING (scope, value);
 
+-- Numbers sort faster than names, and selectors that share a hash only add suspects.
 CREATE OR REPLACE TABLE suspects AS
 WITH exposed AS (
-    SELECT scope, value, written, last_call, unnest(covering(key, subject)) AS selector
+    SELECT rowid, written, last_call, unnest([hash(scope, ''), hash(scope, 'k' || key), hash(scope, 's' || subject)]) AS name
     FROM screened WHERE NOT is_suspect AND written < last_call
+),
+-- For each erasure: of it and those called later, the first to return.
+erasures AS (
+    SELECT hash(scope, selector) AS name, called, min(ended) OVER (PARTITION BY name ORDER BY called DESC) AS ended
+    FROM forgets WHERE status = 'ok'
+),
+erased AS (
+    SELECT w.rowid FROM exposed w ASOF JOIN erasures f ON f.name = w.name AND w.written < f.called
+    WHERE f.ended < w.last_call
 )
-SELECT scope, value FROM screened WHERE is_suspect
-UNION
-SELECT w.scope, w.value FROM exposed w
-ASOF JOIN erasures f ON f.scope = w.scope AND f.selector = w.selector AND w.written < f.called
-WHERE f.ended < w.last_call;
+SELECT DISTINCT scope, value FROM screened WHERE is_suspect OR rowid IN (FROM erased);

@@ -17,14 +17,20 @@ CREATE MACRO covering(key, subject) AS ['', 'k' || key, 's' || subject];
 CREATE TYPE op AS ENUM ($ops);
 CREATE TYPE status AS ENUM ($statuses);
 
--- `id` rises through the files and their lines. `ended` is never() if the outcome is unknown.
--- A row with no `op` only keeps a line's place. `extra` holds the fields that only the judge reads.
-CREATE TABLE ops (
+-- `id` rises through the files and their lines. `ended` is never() if the outcome is unknown. A row with
+-- no `op` only keeps a line's place. Even an empty column is slow to fill, so the rare ones share `rest`.
+CREATE TABLE loaded (
     id BIGINT, line UINTEGER, op op, status status, label VARCHAR, scope VARCHAR, path VARCHAR,
-    key VARCHAR, subject VARCHAR, text VARCHAR, complete BOOLEAN, value VARCHAR, vals VARCHAR[], ttl BIGINT,
-    called BIGINT, ended BIGINT, flushed BIGINT, committed BIGINT, durable BIGINT,
-    receipt VARCHAR, tombstone VARCHAR, extra VARCHAR
+    key VARCHAR, subject VARCHAR, complete BOOLEAN, value VARCHAR, vals VARCHAR[], ttl BIGINT,
+    called BIGINT, ended BIGINT, receipt VARCHAR, rest VARCHAR
 );
+-- `extra` holds the fields that only the judge reads.
+CREATE MACRO pack(text, flushed, committed, durable, tombstone, extra) AS
+    json_array(brief(text), flushed, committed, durable, tombstone::VARCHAR, extra);
+CREATE VIEW ops AS
+SELECT * EXCLUDE (rest), rest->>0 AS text, (rest->>1)::BIGINT AS flushed, (rest->>2)::BIGINT AS committed,
+    (rest->>3)::BIGINT AS durable, rest->>4 AS tombstone, rest->>5 AS extra
+FROM loaded;
 
 -- `overdue` is how long after its erasure or deadline the value was served. The first witness is the
 -- write, if there is one.
@@ -54,3 +60,4 @@ CREATE MACRO from_date(time) AS CASE
     THEN 2 * CASE WHEN time[-1] = 'Z' THEN epoch_ns(TRY_CAST(time[:-2] AS TIMESTAMP_NS))
         ELSE epoch_ns(TRY_CAST(time[:-7] AS TIMESTAMP_NS))
             - (time[-6:-4]::BIGINT * 60 + (time[-6] || time[-2:])::BIGINT) * 60000000000 END END;
+CREATE MACRO readable(raw, time) AS CASE WHEN raw IS NOT NULL THEN coalesce(time, error('left to rows.py')) END;
