@@ -41,7 +41,7 @@ def test_a_fixed_failure_fails_until_it_is_accepted_away(gate):
 
 
 def test_accepting_again_keeps_reasons_and_renews_no_date(gate):
-    FILE.write_text(FILE.read_text() + "  expires: 2020-01-01\n")
+    FILE.write_text(FILE.read_text() + "  expires: '2020-01-01'\n")
     assert gate("--accept", "ticket 13", leaks="cache get")[:2] == (1, {"expired", "known"})
     assert [(e.path, e.reason) for e in Baseline.read(FILE).known if e.rule == "erasure"] == [
         ("cache", "ticket 12"),
@@ -63,13 +63,12 @@ def test_a_failure_that_comes_and_goes_is_marked_flaky(command):
 def test_known_and_saved_traces_go_first(gate, command, monkeypatch):
     firsts, certify = [], gate_run.certify
     monkeypatch.setattr(gate_run, "certify", lambda *a, **k: firsts.append(k["first"]) or certify(*a, **k))
-    rules = gate(leaks="cache")[2]["rules"].values()
+    findings = gate(leaks="cache get")[2]["rules"]["erasure"]["findings"]
     gate(leaks="cache")
     command("certify", "gate.stores:Another")
     known = [Path(entry.trace) for entry in Baseline.read(FILE).known]
-    saved = [Path(finding["trace"]) for rule in rules for finding in rule["findings"]]
-    assert known and saved
-    assert firsts == [known, known + saved, []]
+    assert [finding["path"] for finding in findings] == ["get", "cache"]
+    assert firsts == [known, [*known, Path(findings[0]["trace"])], []]
 
 
 @pytest.fixture
@@ -110,6 +109,7 @@ def test_clean_replays_do_not_always_mean_fixed(recheck):
         ("{rule: erasure, reason: r, expires: 01/02/2030}", "expires"),
         ("{rule: erasure, reason: r, trace: ../t.jsonl}", "outside the baseline's folder"),
         ("{rule: erasure, reason: r, trace: gone.jsonl}", "gone.jsonl"),
+        ("{rule: erasure, reason: r, expires: 2030-02-31}", "day is out of range"),
         ("!!python/name:os.getcwd", "constructor"),
     ],
 )
