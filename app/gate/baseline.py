@@ -56,12 +56,13 @@ class Baseline:
         try:
             if file.stat().st_size > MAX_BYTES:
                 raise ValueError("a baseline may be 1 MiB at most")
-            content = msgspec.yaml.decode(file.read_bytes(), type=BaselineFile)
+            with file.open("rb") as stream:
+                content = msgspec.convert(yaml.safe_load(stream), BaselineFile)
         except FileNotFoundError as error:
             raise BadInput(
                 f"{file}: no such baseline; write it with --accept REASON (pytest: --forgetcheck-accept)"
             ) from error
-        except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
+        except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
             raise BadInput(f"{file}: {' '.join(str(error).split())}") from error
         baseline = cls(file, content.known or [])
         for trace in filter(None, map(baseline.trace_of, baseline.known)):

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import msgspec
 
+from forgetcheck.spec.declaration import Seconds
 from forgetcheck.spec.errors import BadInput
 from forgetcheck.spec.rules import DEFAULT_LEVEL, LEVELS
 
-Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 PATH_SETTINGS = ("out", "baseline", "sign", "html", "junit", "markdown", "badge")
 
 
@@ -23,9 +23,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     disposable: bool | None = None
     level: str = DEFAULT_LEVEL
     seed: int | None = None
-    budget: Annotated[float, msgspec.Meta(ge=0, le=1e9)] | None = None
+    budget: Seconds | None = None
     examples: Annotated[int, msgspec.Meta(ge=0)] | None = None
-    timeout: Positive | None = None
+    shrink_budget: Seconds | None = None
+    timing: bool | None = None
+    timeout: Seconds | None = None
     out: str = "forgetcheck-out"
     baseline: str | None = None
     sign: str | None = None

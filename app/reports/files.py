@@ -9,15 +9,24 @@ from forgetcheck.reports.badge import render_badge
 from forgetcheck.reports.html import render_html
 from forgetcheck.reports.junit import render_junit
 from forgetcheck.reports.markdown import render_markdown
+from forgetcheck.spec.errors import BadInput
 from forgetcheck.spec.results import Result
 from forgetcheck.traces.files import write_whole
 
 RENDERERS = {"html": render_html, "junit": render_junit, "markdown": render_markdown, "badge": render_badge}
+SUFFIXES = {"html": ".html", "junit": ".xml", "markdown": ".md", "badge": ".svg"}
 
 
-def write_reports(result: Result, review: Review | None, files: Mapping[str, Any]) -> list[Path]:
-    """`files` maps a kind of report to its file, or to None. Returns the files written."""
-    wanted = {kind: Path(files[kind]) for kind in RENDERERS if files.get(kind)}
-    for kind, file in wanted.items():
+def report_files(settings: Mapping[str, Any]) -> dict[str, Path]:
+    """The file for each kind of report that is wanted."""
+    files = {kind: Path(settings[kind]) for kind in RENDERERS if settings.get(kind)}
+    for kind, file in files.items():
+        # `audit --html *.jsonl` must not cost the user their first log.
+        if file.exists() and not (file.is_file() and file.suffix.lower() in ("", SUFFIXES[kind])):
+            raise BadInput(f"--{kind} would replace {file}, which is not a {SUFFIXES[kind]} file")
+    return files
+
+
+def write_reports(result: Result, review: Review | None, files: Mapping[str, Path]) -> None:
+    for kind, file in files.items():
         write_whole(file, RENDERERS[kind](result, review).encode())
-    return list(wanted.values())

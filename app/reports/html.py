@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from forgetcheck.gate.review import Review, gate_status
+from forgetcheck.gate.review import Review
 from forgetcheck.reports import outcomes, wording
+from forgetcheck.reports.erasure_report import render_erasure_report
 from forgetcheck.reports.templating import TEMPLATES
 from forgetcheck.reports.timeline import Card, Mark, Timeline, timeline_of
 from forgetcheck.spec.declaration import Declaration
@@ -12,11 +13,13 @@ from forgetcheck.spec.rules import LEVELS, catalogue
 
 
 def render_html(result: Result, review: Review | None = None) -> str:
+    about_subject = result.run.get("erasure_report")
     return TEMPLATES.get_template("result.html.j2").render(
+        erasure_report=about_subject and render_erasure_report(about_subject).splitlines(),
         result=result,
         review=review,
         store=result.store or Declaration(),
-        status=gate_status(result, review).name.lower(),
+        status=result.exit_status.name.lower(),
         catalogue=catalogue(),
         levels=LEVELS,
         wording=wording,
@@ -34,7 +37,10 @@ def render_proof(proof: dict[str, Any]) -> str:
 
 def _interleaving(counterexample: dict[str, Any]) -> Timeline:
     timeline = Timeline()
+    first_late = next((s for s in counterexample["timeline"] if "past its deadline" in s["text"]), None)
     for step in counterexample["timeline"]:
+        if step is first_late:
+            timeline.rows.append(Mark("deadline", "The deadline has passed"))
         timeline.rows.append(f"step {step['step']}")
         row, is_last = len(timeline.rows), step is counterexample["timeline"][-1]
         timeline.cards.append(Card(step["actor"], step["action"], [step["text"]], [], is_last, row, row))

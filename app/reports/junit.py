@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from forgetcheck.gate.review import Review
 from forgetcheck.reports.outcomes import outcome_of
-from forgetcheck.reports.wording import headline, level_terms, printable, store_name
+from forgetcheck.reports.wording import headline, level_terms, printable, run_facts, store_name
 from forgetcheck.spec.results import Result
 
 TAGS = {"failed": "failure", "error": "error", "tolerated": "skipped", "skipped": "skipped"}
@@ -26,7 +26,7 @@ def render_junit(result: Result, review: Review | None = None) -> str:
         time=f"{result.run.get('seconds', 0):.3f}",
     )
     properties = ElementTree.SubElement(suite, "properties")
-    facts = {"result": f"{headline(result)} ({level_terms(result)})", "spec": result.spec} | result.run
+    facts = {"result": f"{headline(result)} ({level_terms(result)})", "spec": result.spec} | run_facts(result)
     for name, value in facts.items():
         ElementTree.SubElement(properties, "property", name=name, value=printable(str(value)))
     for name, outcome in outcomes.items():

@@ -5,7 +5,7 @@ import textwrap
 
 from forgetcheck.gate.review import Review
 from forgetcheck.reports.outcomes import explain, tell_gate, tell_standing
-from forgetcheck.reports.wording import headline, level_terms, printable, store_name
+from forgetcheck.reports.wording import CODE_SPAN, headline, level_terms, printable, store_name
 from forgetcheck.spec.results import Result
 from forgetcheck.spec.rules import catalogue
 
@@ -40,4 +40,5 @@ def render_markdown(result: Result, review: Review | None = None) -> str:
 
 
 def _text(text: str) -> str:
-    return SPECIAL.sub(r"\\\g<0>", printable(text))
+    parts = CODE_SPAN.split(printable(text))
+    return "".join(f"`{part}`" if i % 2 else SPECIAL.sub(r"\\\g<0>", part) for i, part in enumerate(parts))

@@ -76,7 +76,7 @@ def explain(name: str, findings: list[Finding]) -> str:
     lines = [f"Rule: {rule.statement}"]
     for finding in findings[:MAX_FINDINGS]:
         lines += ["", f"{label(name, finding.path, finding.case)}: {finding.message}"]
-        lines += [f"  {line}" for line in finding.story]
+        lines += [f"  {number}. {line}" for number, line in enumerate(finding.story, 1)]
         lines += [f"  {fact}: {value}" for fact, value in finding_facts(finding).items()]
     if len(findings) > MAX_FINDINGS:
         lines += ["", f"And {counted(len(findings) - MAX_FINDINGS, 'more finding')}."]
@@ -92,3 +92,9 @@ def tell_gate(result: Result, review: Review | None) -> str:
     return f"The gate demands {result.demanded} and {state}" + (
         f", with {counted(known, 'known failure')}." if known else "."
     )
+
+
+def tell_review(result: Result, review: Review) -> list[str]:
+    new = [f"{label(rule, f.path, f.case)} is new" for rule, f in new_findings(result, review)]
+    entries = [f"  {line}" for line in (*map(tell_standing, review.entries), *new)]
+    return ["", f"Against the baseline {review.file}:", *entries, tell_gate(result, review)]

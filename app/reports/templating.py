@@ -1,13 +1,17 @@
 """The templates. Whatever they print is escaped, unless it is one of their own macros."""
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
-from forgetcheck.reports.wording import counted, printable
+from forgetcheck.reports.wording import CODE_SPAN, counted, printable
 
 
 def _shown(value: object) -> object:
     return value if isinstance(value, Markup) else printable(str(value))
+
+
+def _code_spans(text: str) -> Markup:
+    return Markup(CODE_SPAN.sub(r"<code>\1</code>", str(escape(printable(text)))))
 
 
 TEMPLATES = jinja2.Environment(
@@ -19,4 +23,4 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-TEMPLATES.filters["counted"] = counted
+TEMPLATES.filters.update(counted=counted, code_spans=_code_spans)

@@ -115,7 +115,9 @@ def _lay_out(events: list[_Event], lanes: list[str]) -> Timeline:
 def _elapsed(seconds: float) -> str:
     if not math.isfinite(seconds):
         return ""
-    return f"{seconds * 1000:.1f} ms" if seconds < 1 else f"{seconds:,.3f} s"
+    if seconds >= 3600:
+        return f"+{seconds // 3600:,.0f} h {seconds % 3600:.3f} s"
+    return f"+{seconds * 1000:.1f} ms" if seconds < 1 else f"+{seconds:.3f} s"
 
 
 def _writes_at_stake(operations: list[Operation], offender: Operation | None) -> list[Operation]:

@@ -1,7 +1,13 @@
 """Phrases that every report shares."""
 
+import re
+from typing import Any
+
 from forgetcheck.spec.results import Finding, Result
-from forgetcheck.spec.rules import is_met
+from forgetcheck.spec.rules import rules_up_to
+
+# A method or a field that a reason names. It holds no character that any markup reads.
+CODE_SPAN = re.compile(r"`([a-z_]+)`")
 
 
 def printable(text: str) -> str:
@@ -21,11 +27,9 @@ def store_name(result: Result) -> str:
 
 
 def excused_rules(result: Result) -> list[str]:
-    return [
-        name
-        for name, rule in result.rules.items()
-        if rule.verdict == "unsupported" and is_met(name, rule.verdict)
-    ]
+    """The rules that the level granted has without a pass."""
+    granted = rules_up_to(result.level) if result.level else []
+    return [name for name, rule in result.rules.items() if name in granted and rule.verdict != "pass"]
 
 
 def level_terms(result: Result) -> str:
@@ -50,6 +54,12 @@ def label(rule: str, path: str | None, case: str | None) -> str:
     """A finding's identity from run to run."""
     parts = [f"{name} {value}" for name, value in (("path", path), ("case", case)) if value is not None]
     return f"{rule} ({', '.join(parts)})" if parts else rule
+
+
+def run_facts(result: Result) -> dict[str, Any]:
+    return {
+        name: value for name, value in result.run.items() if name != "erasure_report" and value is not None
+    }
 
 
 def finding_facts(finding: Finding) -> dict[str, str]:
