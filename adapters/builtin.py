@@ -2,10 +2,12 @@
 
 import importlib
 import inspect
+import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import requires
 from typing import Any, get_type_hints
 
 import msgspec
@@ -92,7 +94,21 @@ def load_built_in(name: str, options: Mapping[str, Any]) -> Callable[[], Adapter
 
 
 def install_command(extra: str) -> str:
-    return f"pip install 'forgetcheck[{extra}]'"
+    """Names the extra's own packages, which works however forgetcheck was installed."""
+    return shlex.join(["pip", "install", *_packages_of(extra)])
+
+
+def _packages_of(extra: str) -> Iterator[str]:
+    from packaging.requirements import Requirement
+
+    for requirement in map(Requirement, requires("forgetcheck") or ()):
+        if requirement.marker and requirement.marker.evaluate({"extra": extra}):
+            requirement.marker = None
+            if requirement.name != "forgetcheck":
+                yield str(requirement)
+                continue
+            for included in sorted(requirement.extras):
+                yield from _packages_of(included)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
 from pathlib import Path
 
 from forgetcheck.adapters.builtin import BUILT_INS, BuiltIn, install_command
@@ -29,14 +30,17 @@ def find_mcp_memory(program: str = "mcp-server-memory") -> Path:
     return Path(found).absolute()
 
 
-def find_redis() -> None:
-    if not shutil.which("redis-server"):
-        raise AdapterBroke("redis-server is not installed; run: sudo apt-get install redis-server")
+def _find_redis() -> None:
+    # Without the client, the missing extra is told first.
+    if find_spec("redis"):
+        from forgetcheck.adapters.servers.redis import find_redis
+
+        find_redis()
 
 
 _FINDERS: dict[str, Callable[[], object]] = {
     "postgres": find_postgres,
-    "redis-server": find_redis,
+    "redis-server": _find_redis,
     "mcp-server-memory": find_mcp_memory,
 }
 

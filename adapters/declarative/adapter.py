@@ -79,12 +79,14 @@ class DeclaredAdapter:
         with self._hiding_secrets():
             asked = self._each_record(request, _names(scope, key, subject) | {"text": text})
             results = [read_all(self._transport, request, fields) for fields in asked]
-        values = [value for _, found in results for value in found]
+        values = [self._templates.hide(value) for _, found in results for value in found]
         served = all(answer.outcome in ("ok", "absent") for answer, _ in results)
         reply: dict[str, Any] = {"status": "ok" if served or values else "refused", "values": values}
         if values and not served:
             raise NoAnswer("only some of the key's records were served")
-        return reply | ({"miss": results[0][0].wording()[:1000]} if results and not values else {})
+        return reply | (
+            {"miss": self._templates.excerpt(results[0][0].wording())} if results and not values else {}
+        )
 
     def forget(self, scope: str, key: str | None = None, subject: str | None = None) -> Reply:
         request = self._store.forget["key" if key is not None else "scope" if subject is None else "subject"]
@@ -99,7 +101,7 @@ class DeclaredAdapter:
             if outcomes - {"ok", "absent"}:
                 return _PENDING
             done = [answer for answer in answers if answer.outcome == "ok"]
-            return {"status": "ok", "receipt": done[-1].first(request.receipt)}
+            return {"status": "ok", "receipt": self._templates.hide_within(done[-1].first(request.receipt))}
 
     def touch(self, scope: str, key: str) -> Reply:
         with self._hiding_secrets():
@@ -139,7 +141,7 @@ class DeclaredAdapter:
         with self._hiding_secrets():
             answer = self._transport.send(self._store.optional_requests()[name], fields)
             if answer.outcome != "ok":
-                raise NoAnswer(f"{name} was not done: {answer.wording()[:200]!r}")
+                raise NoAnswer(f"{name} was not done: {answer.wording()!r}")
 
     def _ttl(self, written: set[str]) -> Any:
         ttl = self._store.ttl
@@ -171,7 +173,7 @@ class DeclaredAdapter:
             yield
         except Exception as error:
             kind = type(error) if isinstance(error, ForgetcheckError) else NoAnswer
-            raise kind(self._templates.hide(str(error))) from None
+            raise kind(self._templates.excerpt(str(error))) from None
 
 
 class ResettableAdapter(DeclaredAdapter):

@@ -28,7 +28,7 @@ class Answer:
         try:
             return json.loads(self.text)
         except ValueError:
-            raise NoAnswer(f"the reply is not JSON: {self.text[:80]!r}") from None
+            raise NoAnswer(f"the reply is not JSON: {self.text!r}") from None
 
     def find(self, path: str) -> list[Any]:
         found = jsonpath.find(path, self.document).values() if self.text.strip() else []

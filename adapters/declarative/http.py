@@ -72,7 +72,7 @@ class HttpTransport:
         if code == 401 and not outcome:
             raise AdapterBroke(f"{self._base} answered 401: check the credentials")
         if not outcome:
-            raise NoAnswer(f"{message.method} {message.url.path} answered {code} {text[:200]!r}")
+            raise NoAnswer(f"{message.method} {message.url.path} answered {code} {text!r}")
         return response, Answer(outcome, text, str(code), response.links.get("next", {}).get("url"))
 
     def _receive(self, message: httpx.Request) -> tuple[httpx.Response, str]:
@@ -90,7 +90,7 @@ class HttpTransport:
             raise AdapterBroke(f"cannot reach {self._base}: {error}") from None
         except httpx.HTTPError as error:
             raise NoAnswer(f"no reply from {self._base}: {str(error) or type(error).__name__}") from None
-        return response, self._templates.hide(body.decode(response.encoding or "utf-8", "replace"))
+        return response, body.decode(response.encoding or "utf-8", "replace")
 
     def _job_request(
         self, wait: Wait, response: httpx.Response, answer: Answer, fields: Fields

@@ -86,7 +86,7 @@ class McpConnection:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         self._log.seek(0)
-        last_words = self._log.read().strip().rpartition("\n")[2][:200]
+        last_words = self._log.read().strip().rpartition("\n")[2]
         cause = str(error).partition("\n")[0] or type(error).__name__
         return f"{cause} (it last printed: {last_words})" if last_words else cause
 
@@ -112,14 +112,13 @@ class McpTransport:
 
     def send(self, request: ToolRequest, fields: Fields, page_url: str | None = None) -> Answer:
         text, failed = self._connection.call(request.tool, self._templates.data(request.arguments, fields))
-        text = self._templates.hide(text)
         if not failed:
             return Answer("ok", text)
         if request.absent and request.absent in text:
             return Answer("absent", text)
         if request.refused and request.refused in text:
             return Answer("refused", text)
-        raise NoAnswer(f"{request.tool} failed: {text[:200]!r}")
+        raise NoAnswer(f"{request.tool} failed: {text!r}")
 
     def close(self) -> None:
         self._connection.close()

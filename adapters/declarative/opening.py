@@ -60,5 +60,5 @@ def _open(
             on_failure.pop_all()
     except (ForgetcheckError, NoAnswer) as error:
         kind = BadInput if isinstance(error, BadInput) else AdapterBroke
-        raise kind(f"{config['file']}: {templates.hide(str(error))}") from None
+        raise kind(f"{config['file']}: {templates.excerpt(str(error))}") from None
     return adapter

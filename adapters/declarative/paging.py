@@ -44,7 +44,7 @@ def _read_pages(transport: Transport, request: Request, fields: Fields) -> tuple
     past_the_end = answer.outcome == "absent" and paging and paging.by in ("offset", "page")
     if answer is first or past_the_end:
         return first, pages
-    raise NoAnswer(f"page {len(seen)} was not served: {answer.wording()[:200]!r}")
+    raise NoAnswer(f"page {len(seen)} was not served: {answer.wording()!r}")
 
 
 def _fetch(transport: Transport, request: Request, fields: Fields, position: Any) -> Answer:

@@ -12,6 +12,7 @@ from forgetcheck.spec.errors import BadInput
 _PLACEHOLDER = re.compile(r"\$\{(?P<variable>\w+)\}|\{(?P<field>\w+)\}")
 # A shorter secret is hidden only as a whole word, or it would be cut out of innocent text.
 _DISTINCTIVE = 6
+_EXCERPT = 400
 
 Fields = Mapping[str, Any]
 
@@ -38,9 +39,7 @@ class Templates:
         # A token read from a file often ends in a newline.
         self._variables = {name: os.environ[name].strip() for name in names}
         self._secrets = {
-            form: f"${{{name}}}"
-            for name, value in self._variables.items()
-            for form in (value, quote(value, safe=""), quote_plus(value), json.dumps(value)[1:-1])
+            form: f"${{{name}}}" for name, value in self._variables.items() for form in _spellings(value)
         }
         longest_first = sorted(self._secrets, key=len, reverse=True)
         self._any_secret = re.compile("|".join(map(_secret_pattern, longest_first)) or "(?!)")
@@ -73,6 +72,23 @@ class Templates:
 
     def hide(self, text: str) -> str:
         return self._any_secret.sub(lambda match: self._secrets[match[0]], text)
+
+    def hide_within(self, document: Any) -> Any:
+        if isinstance(document, dict):
+            return {self.hide(name): self.hide_within(part) for name, part in document.items()}
+        if isinstance(document, list):
+            return [self.hide_within(part) for part in document]
+        return self.hide(document) if isinstance(document, str) else document
+
+    def excerpt(self, text: str) -> str:
+        """Cut only once secrets are hidden, since half of one would not be recognised."""
+        return self.hide(text)[:_EXCERPT]
+
+
+def _spellings(secret: str) -> set[str]:
+    in_json = json.dumps(secret)[1:-1]
+    sent = {secret, quote(secret, safe=""), quote_plus(secret), in_json, in_json.replace("/", r"\/")}
+    return sent | {repr(form)[1:-1] for form in sent}
 
 
 def _secret_pattern(secret: str) -> str:

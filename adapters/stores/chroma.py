@@ -1,5 +1,6 @@
 """Chroma's embedded, persistent client. One collection holds every scope, told apart by metadata."""
 
+import shutil
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -74,8 +75,10 @@ class Chroma:
         return {"entries": scan_files([self._data], values, embed)}
 
     def reset(self) -> None:
-        self._client.delete_collection(_COLLECTION)
-        self._collection = self._client.create_collection(_COLLECTION, embedding_function=None)
+        # Deleting the collection would leave its index files behind, for every later scan to read.
+        self._client.close()
+        shutil.rmtree(self._data)
+        self._open()
 
     def close(self) -> None:
         self._client.close()

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
@@ -46,7 +47,11 @@ class OfflineMemory:
         self._folder, self._reach = folder, reach
         self._call = Call("start")
         self._replaced: list[tuple[Any, str, Any]] = []
+        stand_in = SimpleNamespace(create=lambda *_: self)
+        # These hold only during a turn, so other users of mem0 in the process are left as they were.
         self._settings = [
+            (_main, "EmbedderFactory", stand_in),
+            (_main, "LlmFactory", stand_in),
             (_main, "datetime", self._clock()),
             # In case the process imported mem0 earlier, with telemetry on.
             (_main, "MEM0_TELEMETRY", False),
@@ -63,18 +68,13 @@ class OfflineMemory:
         return _EPOCH + timedelta(seconds=self.seconds)
 
     def open(self) -> None:
-        # The provider is never called, but mem0 builds its client before it can be replaced.
-        unused = {"provider": "openai", "config": {"api_key": "unused"}}
         vectors = {"path": str(self._folder / "qdrant"), "on_disk": True, "embedding_model_dims": DIMENSIONS}
         self.memory = _main.Memory.from_config(
             {
                 "vector_store": {"provider": "qdrant", "config": vectors},
                 "history_db_path": str(self._folder / "history.db"),
-                "embedder": unused,
-                "llm": unused,
             }
         )
-        self.memory.embedding_model = self.memory.llm = self
         store = self.memory.vector_store
         store._bm25_encoder = False  # Where fastembed is installed, mem0 would download a model for it.
         for name in ("get", "list", "search"):

@@ -3,6 +3,8 @@
 import functools
 import hashlib
 import json
+import os
+import shutil
 import tempfile
 import uuid
 from collections.abc import Callable
@@ -16,6 +18,7 @@ OK: Reply = {"status": "ok"}
 REFUSED: Reply = {"status": "refused"}
 # How many results a search by text asks for.
 TOP_K = 20
+_IN_MEMORY = "/dev/shm"
 
 
 def unique_id(*names: str) -> str:
@@ -24,7 +27,10 @@ def unique_id(*names: str) -> str:
 
 
 def scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="forgetcheck-", ignore_cleanup_errors=True)
+    """In memory where there is room: these stores spend most of their time waiting for a disk to sync."""
+    roomy = os.access(_IN_MEMORY, os.W_OK) and shutil.disk_usage(_IN_MEMORY).free > 1 << 30
+    parent = _IN_MEMORY if roomy and "TMPDIR" not in os.environ else None
+    return tempfile.TemporaryDirectory(prefix="forgetcheck-", dir=parent, ignore_cleanup_errors=True)
 
 
 def refusing(*errors: type[Exception]) -> Callable[[Callable[P, Reply]], Callable[P, Reply]]:

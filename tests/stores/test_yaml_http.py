@@ -211,3 +211,22 @@ def test_the_url_option_replaces_the_files(api, acme, save, monkeypatch):
     monkeypatch.delenv("ACME_URL")
     load_target(save(acme), {"url": api.url})().close()
     assert len(api.seen) == 1
+
+
+def test_a_variables_value_inside_a_reply_does_not_spoil_paging(api, acme, connect):
+    acme["read"]["list"] |= {"paging": {"by": "url", "next": "$.next_url"}, "query": {}}
+    store = connect(acme)
+    values = fill(store, 2)
+    api.script = [(200, {"items": [], "next_url": f"{api.url}/tenants/t/memories"}, {})]
+    assert store.read("t", "list")["values"] == values
+
+
+def test_no_part_of_a_token_survives_in_a_receipt_or_a_long_error(api, with_ids, connect):
+    store = connect(with_ids)
+    store.write("t", "k", "v", "s", None)
+    api.script = [(200, {"receipt": {"by": [TOKEN]}}, {}), (500, {"error": TOKEN * 100}, {})]
+    assert store.forget("t", key="k")["receipt"] == {"by": ["${ACME_TOKEN}"]}
+    with pytest.raises(NoAnswer) as failure:
+        store.forget("t", key="k")
+    assert "s3" not in str(failure.value)
+    assert len(str(failure.value)) <= 400
