@@ -62,7 +62,8 @@ def _conclusion(proof: Proof) -> str:
     if found := proof.counterexample:
         return f"{machine}, {_damage(found, '')}.\n{found.outcome}"
     if any(outcome.verdict != "proved" for outcome in proof.properties.values()):
-        return f"Could not tell. {machine}, the proof fails, but no run of up to {MAX_STEPS} steps breaks a rule."
+        searched = f"no run of up to {MAX_STEPS} steps breaks a rule"
+        return f"Could not tell. {machine}, the proof fails, but {searched}."
     if proof.verdict != "proved":
         return "Could not tell. The properties are proved, but a run that must be possible was not found."
     return (

@@ -86,6 +86,8 @@ class Driver:
     def read(self, read_id: str | None, scope: str, name: Name, text: str | None) -> Call:
         """One read of the machine for each record. The caller flushes the reply before any other action."""
         machine = self.machine
+        if abs(self._offset) > SKEW:
+            return {"status": "refused", "values": []}
         reads = list(self._fetch(Scope(scope), name, (CACHE, *REPLICAS, PRIMARY), text))
         self._read_ids.update(dict.fromkeys(reads, read_id))
         yield "fetched"
@@ -128,7 +130,6 @@ class Driver:
         self.machine.tick(seconds)
 
     def shift(self, seconds: float) -> None:
-        """Beyond the declared skew, the machine serves nothing."""
         self._offset = seconds
 
     def sweep(self) -> None:

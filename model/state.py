@@ -94,7 +94,8 @@ class State:
     audit_log: defaultdict[tuple[Scope, Name], set[Epoch]]
 
     def __init__(self, on: Safeguards, nodes: Iterable[Node], skew: Time) -> None:
-        for name, field in fields_of(type(self)).items():
+        declared: type = type(self)
+        for name, field in fields_of(declared).items():
             setattr(self, name, defaultdict(field.empty) if field.keys else field.empty())
         self.on = on
         self.nodes = {PRIMARY, *nodes}

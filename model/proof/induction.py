@@ -77,7 +77,7 @@ class Induction:
         self._old, self._new = self.world.state("old"), self.world.state("new")
         self._assumed = {name: self._closed(claim, self._old) for name, claim in CLAIMS.items()}
         self._shown = {name: self._closed(claim, self._new) for name, claim in CLAIMS.items()}
-        self.definitions = {START: self._start(), **{action: self._action(action) for action in ACTIONS}}
+        self.definitions = {START: self._start(), **{action: self.define(action) for action in ACTIONS}}
 
     def script(self, step: str, without: Collection[str] = ()) -> str:
         """One step's obligations. Each `check-sat` answers `unsat` if the step keeps that claim."""
@@ -107,11 +107,12 @@ class Induction:
             before = len(claims)
             for step in STEPS:
                 progress(f"Proving that {step} keeps {len(claims)} properties and lemmas")
-                claims = self._kept(step, without, claims)
+                claims = self.kept(step, without, claims)
             if len(claims) == before:
                 return claims
 
-    def _kept(self, step: str, without: Collection[str], claims: list[str]) -> list[str]:
+    def kept(self, step: str, without: Collection[str], claims: Collection[str]) -> list[str]:
+        """Those of the claims that hold after the step, if all of them held before it."""
         context = z3.Context()
         parser, solver = z3.ParserContext(context), z3.SimpleSolver(context)
         solver.set(rlimit=EFFORT, ctrl_c=False)
@@ -147,18 +148,19 @@ class Induction:
                 else:
                     setattr(machine, name, field.empty())
         machine.nodes |= {PRIMARY}
-        return self._define(machine.contents)
+        return self._new_state(machine.contents)
 
-    def _action(self, action: str) -> list[str]:
+    def define(self, action: str) -> list[str]:
+        """The action's arguments, the state after it, and last the condition for taking it."""
         arguments = self.world.variables("arg", getattr(Observed, action))
         transition = self.world.transition(action, self._old, arguments)
         return [
             *(argument.decl().sexpr() for argument in arguments.values()),
-            *self._define(self._old | transition.changes),
+            *self._new_state(self._old | transition.changes),
             f"(assert {transition.enabled.sexpr()})",
         ]
 
-    def _define(self, state: Fields) -> list[str]:
+    def _new_state(self, state: Fields) -> list[str]:
         lines = []
         for name, field in FIELDS.items():
             keys = [z3.Const(f"key.{i}", self.world.sort(kind)) for i, kind in enumerate(domain(field))]

@@ -76,7 +76,8 @@ class World(ABC):
 
     def transition(self, action: str, state: Fields, arguments: dict[str, Expr]) -> Transition:
         """Runs the machine's own method down every path, and merges the states that it leaves."""
-        terms, reads = self._wrap(getattr(Observed, action), arguments), set()
+        terms = self._wrap(getattr(Observed, action), arguments)
+        reads: set[str] = set()
 
         def run() -> Fields | None:
             machine = SymbolicMachine(self, state, reads)
