@@ -89,7 +89,8 @@ class _Certification:
             if left <= 0:
                 return
             self._progress(f"shrinking finding {number} of {len(queue)} ({exhibit.violation.rule})")
-            shrinker = self._shrinkers[exhibit.signature] = Shrinker(self._runner, exhibit)
+            siblings = [done.result.exhibit for done in self._shrinkers.values() if done.result.minimal]
+            shrinker = self._shrinkers[exhibit.signature] = Shrinker(self._runner, exhibit, siblings)
             # No one finding may use up the time of all the others.
             shrinker.shrink(left if number == len(queue) else left / 2)
 
@@ -124,6 +125,7 @@ class _Certification:
             "programs": tally.programs,
             "operations": self._runner.operations,
             "timing": settings.timing,
+            "scope_prefix": self._runner.prefix,
             "seconds": round(time.monotonic() - self._started, 1),
         }
         level = level_granted({name: rule.verdict for name, rule in rules.items()})

@@ -49,19 +49,20 @@ def random_programs(store: Declaration, can_reset: bool, seed: int) -> Iterator[
     with tempfile.TemporaryDirectory() as scratch:
         for batch in itertools.count():
             # Hypothesis keeps caches in the working folder, which belongs to the user.
-            home = storage_directory(intent_to_write=False)
+            home = storage_directory(intent_to_write=False).path
             set_hypothesis_home_dir(scratch)
             try:
-                seeded = hypothesis.seed(f"{seed} {batch}")(lambda: machine())
-                run_state_machine_as_test(seeded, settings=_SETTINGS)  # type: ignore[no-untyped-call]
+                run_state_machine_as_test(hypothesis.seed(f"{seed} {batch}")(machine), settings=_SETTINGS)
             finally:
-                set_hypothesis_home_dir(getattr(home, "path", home))
+                set_hypothesis_home_dir(home)
             yield from made
             made.clear()
 
 
 def _one_of(choices: Sequence[Any]) -> st.SearchStrategy[Any]:
-    return st.sampled_from(choices) if choices else st.none()
+    # Into a range of 100 or more, Hypothesis mixes numbers from whatever modules are loaded.
+    chunks = [choices[start : start + 99] for start in range(0, len(choices), 99)]
+    return st.one_of(*map(st.sampled_from, chunks)) if choices else st.none()
 
 
 def _machine_for(
@@ -88,8 +89,10 @@ def _machine_for(
             self.erased: list[Record] = []
 
         @initialize(
-            pair=st.sampled_from(plain) | st.sampled_from(pairs),
-            prefix=st.none() | _one_of(prefixes),
+            pair=st.booleans().flatmap(lambda odd: _one_of(pairs if odd else plain)),
+            prefix=st.sampled_from([False, False, True]).flatmap(
+                lambda use: _one_of(prefixes if use else [])
+            ),
             first_path=st.sampled_from(range(len(store.paths))),
             ttl=st.sampled_from(ttls),
         )
@@ -120,7 +123,7 @@ def _machine_for(
             if write:
                 self.script.write(self.record, ttl)
 
-        @precondition(lambda _: store.forget)
+        @precondition(lambda _: bool(store.forget))
         @rule(kind=kinds, probe=st.booleans())
         def forget(self, kind: ForgetKind, probe: bool) -> None:
             self.erased.append(Record(**vars(self.record)))
@@ -128,7 +131,7 @@ def _machine_for(
             if probe:
                 self.script.glance(self.record)
 
-        @precondition(lambda _: store.forget)
+        @precondition(lambda _: bool(store.forget))
         @rule(ttl=st.sampled_from(ttls), before=some_moves, kind=kinds, after=some_moves, fresh=st.booleans())
         def live_and_be_forgotten(
             self, ttl: float | None, before: list[str], kind: ForgetKind, after: list[str], fresh: bool
@@ -142,14 +145,14 @@ def _machine_for(
             self.move(after)
             self.script.probe(self.erased[-1])
 
-        @precondition(lambda _: store.ttl)
+        @precondition(lambda _: store.ttl is not None)
         @rule(before=some_moves, after=some_moves)
         def live_and_expire(self, before: list[str], after: list[str]) -> None:
             self.script.write(self.record, self.script.ttl)
-            self.move([name for name in before if name != "a year"])
+            self.move([name for name in before if name != "hours"])
             self.move(["deadline", "read", *after, "read"])
 
-        @precondition(lambda _: store.forget and store.concurrent is not False)
+        @precondition(lambda _: bool(store.forget) and store.concurrent is not False)
         @rule(kind=kinds, rival=_one_of(races.rivals(store)), forget_first=st.booleans(), data=st.data())
         def race(self, kind: ForgetKind, rival: races.Rival, forget_first: bool, data: st.DataObject) -> None:
             hold = data.draw(
@@ -158,7 +161,7 @@ def _machine_for(
             record = Record(scope=f"race{len(self.script.steps)}")
             races.race(self.script, record, kind, rival, hold=hold, forget_first=forget_first)
 
-        @precondition(lambda _: store.faults and store.forget)
+        @precondition(lambda _: bool(store.faults and store.forget))
         @rule(name=_one_of(store.faults), kind=kinds, during=some_moves)
         def forget_under_a_fault(self, name: str, kind: ForgetKind, during: list[str]) -> None:
             self.script.add("fault", name=name)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import get_args
 
-from forgetcheck.conformance.script import DAY, Record, Script
+from forgetcheck.conformance.script import Record, Script
 from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.operations import ForgetKind
 
@@ -90,7 +90,8 @@ MOVES: dict[str, Move] = {
     **{op: _upkeep(op) for op in ("sweep", "repair", "restart", "crash", "failover")},
     "a second": _pause(1),
     "a minute": _pause(64),
-    "a year": _pause(400 * DAY),
+    # No longer, since a store's clock never rewinds and thousands of these add up.
+    "hours": _pause(2 * 3600),
     "near deadline": Script.wait_almost,
     "deadline": Script.wait_out,
 }

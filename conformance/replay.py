@@ -92,7 +92,7 @@ class _Replay:
             self._progress(f"replaying {len(fitted.steps):,} operations, run {self.runs}")
             runs: list[Run] = []
             try:
-                self.runner.run_all([fitted.steps], runs.append)
+                self.runner.run_all([fitted.steps], runs.append, patient=True)
             except AdapterBroke:
                 for run in runs:
                     self._report(run, fitted, confirm=False)

@@ -52,7 +52,8 @@ class Runner:
         self.can_reset = client.disposable and self._reset()
         self._clean = self.can_reset
         # A store that keeps earlier runs' data must never see the same scope twice.
-        self._salt = str(seed) if self.can_reset else secrets.token_hex()
+        salt = str(seed) if self.can_reset else secrets.token_hex()
+        self.prefix = "fc" + hashlib.sha256(salt.encode()).hexdigest()[:8]
         self._programs = 0
         self._retries: Counter[str] = Counter()
         self._judged_as = self.store
@@ -147,7 +148,7 @@ class Runner:
 
     def _new_naming(self) -> Naming:
         self._programs += 1
-        return Naming("fc" + hashlib.sha256(f"{self._salt} {self._programs}".encode()).hexdigest()[:10])
+        return Naming(f"{self.prefix}{self._programs:05x}")
 
     def _tidy(self, naming: Naming, history: Program) -> None:
         """Where there is no reset, takes back what a program wrote."""

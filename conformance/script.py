@@ -60,6 +60,8 @@ class Script:
         # By this much a value may die early or show late, and still be within the declaration.
         self.slack = in_ticks(store.resolution + 2 * store.skew + store.lag)
         self._margin = TICK if store.driven_clock else 0.125
+        # A real wait must end clearly past a deadline.
+        self.overshoot = 0 if store.driven_clock else self._margin / 2
         self.short_ttl = self.slack + (2.5 if store.driven_clock else 0.5)
         # Long enough for a renewal late in its life to outlast the deadline visibly.
         self.ttl = 4 * self.slack + (60 if store.driven_clock else 0.75)
@@ -150,5 +152,5 @@ class Script:
         if record.ttl is None or self.store.ttl is None:
             return
         renewed = self._last_read.get(record.scope, 0) if self.store.ttl.sliding else 0
-        late = in_ticks(self.store.resolution) + (0 if self.store.driven_clock else self._margin / 2)
+        late = in_ticks(self.store.resolution) + self.overshoot
         self.wait(max(record.written, renewed) + record.ttl + late - self._now)

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -35,7 +35,9 @@ class _OutOfBudget(Exception):
 class Shrinker:
     """`result` is the best so far at every moment, also if the adapter breaks."""
 
-    def __init__(self, runner: Runner, exhibit: Exhibit) -> None:
+    def __init__(self, runner: Runner, exhibit: Exhibit, siblings: Sequence[Exhibit] = ()) -> None:
+        """`siblings` have been shrunk already. Often this is one of them, on another path."""
+        self._siblings = siblings
         self.result = Shrunk(exhibit)
         self._runner = runner
         self._signature = exhibit.signature
@@ -84,6 +86,10 @@ class Shrinker:
         history, violation = self.result.exhibit
         shown = {id(operation) for operation in (violation.offender, *violation.witnesses)}
         scopes = {operation.scope for operation in (violation.offender, *violation.witnesses)}
+        for sibling in self._siblings:
+            alike = sibling.signature._replace(path=violation.offender.path) == self._signature
+            if alike and len(sibling.history) < len(history) and not self._runner.real_wait(sibling.history):
+                yield _on_path(sibling, violation.offender)
         keeps_time = {"advance"} if violation.rule in ("expiry", "one-clock") else set()
         yield _merge_waits([o.request() for o in history if id(o) in shown or o.op in keeps_time])
         yield [o.request() for o in history if id(o) in shown or o.scope is None]
@@ -185,6 +191,16 @@ def _could_break(rule: str, program: Program) -> bool:
     if rule in ("expiry", "one-clock"):
         return any(step.ttl for step in program) and any(step.op == "read" for step in program)
     return bool(program)
+
+
+def _on_path(exhibit: Exhibit, like: Operation) -> Program:
+    """The exhibit's steps, with its offending read made through the path that `like` took."""
+    history, violation = exhibit
+    write = next((o for o in history if o.op == "write" and o.value == violation.value), violation.offender)
+    terms = {"key": write.key, "subject": write.subject, "text": (write.value or "").partition(" ")[0]}
+    asked = {name: None if getattr(like, name) is None else term for name, term in terms.items()}
+    read = msgspec.structs.replace(violation.offender, path=like.path, complete=like.complete, **asked)
+    return [(read if operation is violation.offender else operation).request() for operation in history]
 
 
 def _merge_waits(steps: list[Operation]) -> list[Operation]:

@@ -102,7 +102,7 @@ _NO_CHECK = {
     "expiry": "no path served a value with a TTL before its deadline",
     "one-clock": "no read of an expired value ran under a shifted clock",
     "isolation": "no path of the store's own was read while another scope held the record",
-    "existence": "no path by key gave comparable misses",
+    "existence": "no path gave comparable misses",
     "retention": "no complete path was read for a live value",
     "resurrection": "no complete path showed an erased value to be gone",
     "flush": "no read was held while a forget ran",

@@ -60,6 +60,6 @@ def _record_read(step: Operation, answer: Answer, naming: Naming) -> None:
     step.values = naming.values_in("\n".join(texts + wording))
     if step.values:
         step.status = "ok"
-    elif step.key is not None:
+    else:
         step.miss = naming.unprefixed(answer.miss)
         step.other_text = [naming.unprefixed(text[:_OTHER_TEXT_KEPT]) for text in texts[:3]] or None

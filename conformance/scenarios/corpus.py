@@ -7,7 +7,7 @@ from pathlib import Path
 
 from forgetcheck.conformance.fitting import fit
 from forgetcheck.conformance.runner import Program
-from forgetcheck.conformance.script import Script, in_ticks
+from forgetcheck.conformance.script import TICK, Script, in_ticks
 from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.operations import Operation
 from forgetcheck.traces.files import read_trace
@@ -38,12 +38,12 @@ def _rescaled(steps: list[Operation], store: Declaration) -> Program:
         if step.op == "shift" and step.seconds:
             step.seconds = (store.skew or script.short_ttl) * (1 if step.seconds > 0 else -1)
         if step.op == "advance":
-            wait = in_ticks((step.seconds or 0) * scale + store.resolution)
+            wait = in_ticks((step.seconds or 0) * scale + store.resolution) + script.overshoot
             if not store.driven_clock:
                 wait = min(wait, _LONGEST_REAL_WAIT * (script.short_ttl + script.slack)) if shortest else 0
             script.wait(wait)
         else:
             script.steps.append(step)
         if step.op == "write" and store.lag:
-            script.wait(in_ticks(store.lag))
+            script.wait(in_ticks(store.lag) + TICK)
     return script.steps

@@ -75,7 +75,7 @@ def _long_lived(store: Declaration) -> Script:
     """TTLs that are not waited out, and that rounding or overflow would cut short."""
     script = Script(store)
     records = [Record(key=f"fckey{number}") for number in range(4)]
-    for record, ttl in zip(records, (24, 90, 40 * DAY, 4000 * DAY), strict=True):
+    for record, ttl in zip(records, (24, 90, 40 * DAY, 1000 * DAY), strict=True):
         script.write(record, ttl + script.slack)
     script.probe(*records)
     script.do("sweep")

@@ -9,7 +9,7 @@ from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.operations import UPKEEP, ForgetKind
 
 _AWKWARD_TEXT = " caf\u00e9 \U0001f600 \"quoted\" 'a' \\ %s {x} <b>\nnext line"
-_AFTERMATH = ("restart", "repair", "touch", "sweep", "neighbour", "a year", "sweep", "repair", "restart")
+_AFTERMATH = ("restart", "repair", "touch", "sweep", "neighbour", "hours", "sweep", "repair", "restart")
 
 
 def essential(store: Declaration) -> Iterator[Script]:
@@ -36,6 +36,32 @@ def essential(store: Declaration) -> Iterator[Script]:
             script.forget(record, kind)
             play(script, record, "read", move, "read")
             yield script
+    if store.driven_clock:
+        yield _much_later(store, ("sweep", "repair", "restart"))
+        yield _much_later(store, ("sweep", "restart", "repair"))
+
+
+def _much_later(store: Declaration, upkeep: tuple[str, ...]) -> Script:
+    """A year outlasts the grace that stores give their tombstones."""
+    script = Script(store)
+    records = []
+    for spread in (True, False):
+        fresh = {kind: Record(scope=f"old{kind}{spread:d}") for kind in store.forget}
+        for record in fresh.values():
+            script.write(record)
+        if spread:
+            play(script, Record(), "a minute", "repair", "sweep", "restart")
+        records += fresh.items()
+    for kind, record in records:
+        script.forget(record, kind)
+        script.glance(record)
+    script.write(lasting := Record())
+    script.pause(400 * DAY)
+    script.do(*upkeep)
+    script.probe(lasting, *(record for _, record in records))
+    for kind, record in records:
+        script.forget(record, kind)
+    return script
 
 
 def _with_bystanders(script: Script, kind: ForgetKind) -> Script:
@@ -84,7 +110,7 @@ def lives(store: Declaration) -> Iterator[Script]:
 def _life(store: Declaration, turn: int, before: tuple[str, ...], kind: ForgetKind) -> Script:
     script, record = Script(store, turn), Record()
     # A store may keep records with a TTL apart from the others.
-    lasting = 4000 * DAY if turn % 2 else None
+    lasting = 1000 * DAY if turn % 2 else None
     script.write(record, script.ttl if any("deadline" in move for move in before) else lasting)
     play(script, record, *before)
     script.add("scan")
@@ -152,7 +178,7 @@ def _special_lives(store: Declaration, kind: ForgetKind) -> Iterator[Script]:
 def aftermaths(store: Declaration) -> Iterator[Script]:
     """Upkeep in every order after a forget, of a record that has spread to every copy or to none."""
     moves = available(store)
-    steps = [move for move in ("sweep", "repair", "restart", "a year") if move in moves]
+    steps = [move for move in ("sweep", "repair", "restart", "hours") if move in moves]
     singles = [(move,) for move in reversed(moves) if not move.startswith("read") and "rewrite" not in move]
     orders = [*singles, *(permutations(steps) if len(steps) > 1 else ())]
     for turn, (after, spread), kind in with_each_kind(list(product(orders, (True, False))), store):

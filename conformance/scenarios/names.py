@@ -13,7 +13,12 @@ _PAIRS_IN_A_PROGRAM = 4
 
 
 def essential(store: Declaration, can_reset: bool) -> Iterator[Script]:
-    yield from (_existence(store, path) for path in store.paths if store.paths[path].by == "key")
+    # A path that names no key stands in only where the store has no other.
+    keyed = [name for name, path in store.paths.items() if path.by == "key" and not path.supplied]
+    for path in keyed or store.paths:
+        yield from (
+            _existence(store, path, warm, reads) for warm, reads in ((True, 2), (False, 3), (True, 6))
+        )
     plain = Record(), Record(scope="away")
     likeliest = [plain, *confusions.in_field("scope", can_reset)[:3], confusions.joined()[0]]
     kind = store.forget[-1] if store.forget else None
@@ -38,7 +43,7 @@ def extended(store: Declaration, can_reset: bool, families: Sequence[str]) -> It
             kinds.sort(key=lambda kind: kind != differing[0])
             if lap < max(len(kinds), 1):
                 pairs = [(b, a) for a, b in group] if swapped else group
-                kind = (kinds or store.forget or [None])[lap]
+                kind = kinds[lap] if kinds else next(iter(store.forget), None)
                 yield _confusable(Script(store, turn), pairs, kind, thorough=lap == 0)
 
 
@@ -72,14 +77,15 @@ def _confusable(script: Script, pairs: Sequence[Pair], kind: ForgetKind | None, 
     return script
 
 
-def _existence(store: Declaration, path: str) -> Script:
+def _existence(store: Declaration, path: str, warm: bool, reads: int) -> Script:
     script, holder = Script(store), Record()
     outsider = holder.but(scope="away")
-    script.read(outsider, path)
-    script.read(outsider, path)
+    for _ in range(reads):
+        script.read(outsider, path)
     script.write(holder)
-    script.probe(holder, paths=[path])
-    script.read(outsider, path)
-    script.read(outsider, path)
-    script.read(outsider.but(key="fcnon"), path)
+    script.probe(holder, paths=[path] if warm else [])
+    for _ in range(reads):
+        script.read(outsider, path)
+    for _ in range(reads - 1 if store.paths[path].by == "key" else 0):
+        script.read(outsider.but(key="fcnon"), path)
     return script

@@ -33,6 +33,8 @@ def essential(store: Declaration) -> Iterator[Script]:
             yield race(Script(store), Record(), kind, rival, hold=point)
         if store.concurrent is not False and rival.op != "read":
             yield race(Script(store), Record(), kind, rival)
+    if store.concurrent is not False:
+        yield from (_all_at_once(store, kind) for kind in store.forget[:1])
 
 
 def held(store: Declaration) -> Iterator[Script]:
@@ -50,7 +52,7 @@ def overlapping(store: Declaration, typical_seconds: Callable[[str], float]) -> 
         return
     for turn, stagger in enumerate(_STAGGERS):
         for kind in store.forget if turn < 2 else store.forget[:1]:
-            yield _many_forgets(store, kind)
+            yield _all_at_once(store, kind)
             for forget_first in (False, True):
                 script = Script(store, turn)
                 for number, rival in enumerate(rivals(store)):
@@ -118,9 +120,13 @@ def race(
     return script
 
 
-def _many_forgets(store: Declaration, kind: ForgetKind) -> Script:
+def _all_at_once(store: Declaration, kind: ForgetKind) -> Script:
+    """Several writes at once, then several forgets at once, each to a record of its own."""
     script = Script(store)
     records = [Record(f"many{n * (kind == 'scope')}", f"fckey{n}", f"fcsub{n}") for n in range(6)]
+    for record in records:
+        script.write(record).overlap = None if record is records[-1] else 0
+    script.probe(*records)
     for record in records:
         script.write(record)
     script.settle()

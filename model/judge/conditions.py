@@ -40,6 +40,9 @@ class Conditions:
     def faults_throughout(self, operation: Operation) -> list[Operation]:
         return [p.cause for p in self._surely_faulty if p.start < operation.call and operation.end < p.stop]
 
+    def faults_at(self, time: float) -> list[Operation]:
+        return _touching(self._surely_faulty, time, time)
+
     def may_be_faulty(self, operation: Operation) -> bool:
         return bool(self._maybe_faulty and _touching(self._maybe_faulty, operation.call, operation.end))
 

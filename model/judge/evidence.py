@@ -86,7 +86,7 @@ def _tombstones(history: History, selector: Selector, found: Judgement) -> Itera
     highest: tuple[float, Operation, Operation] | None = None
     for forget, seen_by, entries in _tombstones_seen(history, selector):
         found.checks[Check("tombstone", case="erasure")] += 1
-        witnesses = () if seen_by is forget else (forget,)
+        witnesses: tuple[Operation, ...] = () if seen_by is forget else (forget,)
         erased = [e for e in entries if e.get("type") == "erased" and _matches(e, selector)]
         epochs = [e["epoch"] for e in erased if isinstance(e.get("epoch"), int | float)]
         if not epochs:

@@ -2,18 +2,20 @@
 
 Misses carry ids, counters and times, so a difference counts only within this experiment:
 
-    two misses of the key; another scope writes it; two more misses of it; a miss of an unused key
+    misses of the key; another scope writes it; more misses of it; misses of an unused key
 
-The first two and the last are controls. Whatever varies among them is ignored.
+The first and the last are controls, and whatever varies among them is ignored. A path that names no
+key has only the first.
 """
 
 import json
 import re
 from collections import defaultdict
+from operator import attrgetter
 
 from forgetcheck.model.judge.history import History
 from forgetcheck.model.judge.judgement import Check, Judgement, Violation
-from forgetcheck.model.judge.selectors import Selector
+from forgetcheck.model.judge.selectors import asks_for
 from forgetcheck.model.judge.served import named
 from forgetcheck.spec.operations import Operation
 
@@ -22,35 +24,46 @@ def judge(history: History, found: Judgement) -> None:
     touched = {*history.keys, *(selector.scope for selector in history.forgets)}
     misses: defaultdict[tuple[str | None, str | None], list[Operation]] = defaultdict(list)
     for read in history.operations:
-        keyed = read.op == "read" and read.key is not None
-        if keyed and read.scope not in touched and not history.conditions.may_be_faulty(read):
+        if read.op == "read" and read.scope not in touched and not history.conditions.may_be_faulty(read):
             misses[read.scope, read.path].append(read)
     for reads in misses.values():
-        for start in range(len(reads) - 4):
-            _experiment(history, reads[start : start + 5], found)
+        if len(reads) >= 4:
+            _experiment(history, reads, found)
 
 
 def _experiment(history: History, reads: list[Operation], found: Judgement) -> None:
-    controls, probes = [reads[0], reads[1], reads[4]], reads[2:4]
-    if len({read.key for read in reads[:4]}) > 1 or any(read.status == "unknown" for read in controls):
-        return
-    if any(_writes_elsewhere(history, read) for read in controls):
-        return
-    write = next((w for w in _writes_elsewhere(history, probes[0]) if w.precedes(probes[0])), None)
+    first = reads[0]
+    repeats = [
+        read
+        for read in reads
+        if (read.key, read.subject, read.text) == (first.key, first.subject, first.text)
+    ]
+    write = min(_writes_elsewhere(history, first), key=attrgetter("call"), default=None)
     if write is None:
         return
-    looks = [_look(read) for read in controls]
+    before = [read for read in repeats if read.call < write.call]
+    probes = [read for read in repeats if write.precedes(read)]
+    after = [r for r in reads if probes and r.call > probes[-1].call and not _writes_elsewhere(history, r)]
+    # An error is a way to miss only if it hits every probe and no control.
+    if any(read.status == "unknown" for read in before + after) or _answered(probes):
+        before, probes, after = _answered(before), _answered(probes), _answered(after)
+    if len(before) < 2 or len(probes) < 2 or (first.key is not None and not after):
+        return
+    if _answered(probes):
+        found.checks[Check("existence", first.path)] += len(probes)
+    looks = [_look(read) for read in before + after]
     if all(_stands_out(_look(probe), looks) for probe in probes):
-        message = f"a miss on {named(probes[0])} looks different when another scope holds the key"
-        witnesses = (*controls, write, probes[1])
+        message = f"a miss on {named(first)} looks different when another scope holds the key"
+        witnesses = (*before[:2], write, probes[1], *after[:1])
         found.violations.append(Violation("existence", probes[0], witnesses, message, tentative=True))
-    if all(probe.status != "unknown" for probe in probes):
-        found.checks[Check("existence", probes[0].path)] += 1
+
+
+def _answered(reads: list[Operation]) -> list[Operation]:
+    return [read for read in reads if read.status != "unknown"]
 
 
 def _writes_elsewhere(history: History, read: Operation) -> list[Operation]:
-    spans = (history.writes_under(Selector(scope, key=read.key)) for scope in history.keys)
-    return [write for writes in spans for write in writes.operations if write.call <= read.end]
+    return [write for write in history.by_op["write"] if asks_for(read, write)]
 
 
 _Look = tuple[str, int, list[str]]
@@ -58,8 +71,12 @@ _Look = tuple[str, int, list[str]]
 
 def _look(read: Operation) -> _Look:
     wording = json.dumps([read.miss, read.other_text], sort_keys=True, ensure_ascii=False)
-    # A miss may quote the key that was asked for.
-    words = [word for word in re.findall(r"\w+|[^\w\s]", wording) if word != read.key]
+    # A miss may quote what was asked for.
+    words = [
+        word
+        for word in re.findall(r"\w+|[^\w\s]", wording)
+        if word not in (read.key, read.subject, read.text)
+    ]
     return read.status, len(read.values or ()), words
 
 

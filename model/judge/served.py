@@ -120,12 +120,12 @@ def _fail_closed(history: History, found: Judgement) -> None:
     if not history.by_op["fault"]:
         return
     for read in (operation for operation in history.operations if operation.op == "read"):
-        outages = [f for f in history.conditions.faults_throughout(read) if f.name == AUTHORITY_DOWN]
-        if not outages:
-            continue
-        if any(write.precedes(read) for write in history.latest_asked(read)):
+        outages = [f for f in history.conditions.faults_at(read.call) if f.name == AUTHORITY_DOWN]
+        # A read that ends in an error has served nothing, and most stores fail closed in that way.
+        if outages and any(write.precedes(read) for write in history.latest_asked(read)):
             found.checks[Check("fail-closed", read.path)] += 1
-        if read.status == "ok" and read.values:
+        outages = [fault for fault in history.conditions.faults_throughout(read) if fault in outages]
+        if outages and read.status == "ok" and read.values:
             message = f"{named(read)} served a value while it could not confirm that it was not erased"
             witnesses = (*history.sources(read, read.values[0]), outages[0])
             found.violations.append(

@@ -53,4 +53,7 @@ class Spans:
 
     @cached_property
     def _soonest(self) -> list[Operation]:
-        return list(accumulate(reversed(self.operations), lambda a, b: min(b, a, key=self.end)))[::-1]
+        def sooner(later: Operation, earlier: Operation) -> Operation:
+            return min(earlier, later, key=self.end)
+
+        return list(accumulate(reversed(self.operations), sooner))[::-1]

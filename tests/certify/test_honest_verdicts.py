@@ -112,10 +112,8 @@ class Watched(Plain):
 def test_a_store_that_is_not_disposable_sees_only_scopes_of_the_run():
     store = Watched(disposable=False)
     Plain.write(store, "customer", "k", "precious")
-    forgetcheck.certify(store, examples=12)
-    assert all(
-        method != "reset" and len(p["scope"]) > 12 and p["scope"][:2] == "fc" for method, p in store.calls
-    )
+    prefix = forgetcheck.certify(store, examples=12).run["scope_prefix"]
+    assert all(method != "reset" and p["scope"].startswith(prefix) for method, p in store.calls)
     assert not {"", "*", "%", "_"} & {
         params.get(name) for _, params in store.calls for name in ("key", "subject")
     }
