@@ -4,8 +4,8 @@ import select
 import socket
 import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -37,7 +37,7 @@ class Gate:
         self.on_reply: Callable[[], None] = lambda: None
         self._changed = threading.Condition()
         self._connections: set[_Connection] = set()
-        self.paused = self._cut = False
+        self._paused = self._cut = False
         self._cleanup = ExitStack()
         listener = self._cleanup.enter_context(self._listen())
         name = listener.getsockname()
@@ -57,7 +57,7 @@ class Gate:
     def pause(self) -> None:
         """Holds every byte, in both directions, and keeps the connections open."""
         with self._changed:
-            self.paused = True
+            self._paused = True
 
     def cut(self) -> None:
         """Drops every connection, and each new one."""
@@ -68,7 +68,7 @@ class Gate:
     def resume(self) -> None:
         """Ends `pause` and `cut`."""
         with self._changed:
-            self.paused = self._cut = False
+            self._paused = self._cut = False
             self._changed.notify_all()
 
     def drop(self) -> None:
@@ -76,6 +76,19 @@ class Gate:
         with self._changed:
             for connection in self._connections:
                 self._drop(connection)
+
+    @contextmanager
+    def interrupted(self) -> Iterator[None]:
+        """Drops the present connections, and keeps new ones waiting, as while the server restarts."""
+        with self._changed:
+            was_paused, self._paused = self._paused, True
+            self.drop()
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._paused = was_paused
+                self._changed.notify_all()
 
     def close(self) -> None:
         self.cut()
@@ -138,7 +151,7 @@ class Gate:
 
     def _may_pass(self, connection: _Connection) -> bool:
         with self._changed:
-            self._changed.wait_for(lambda: connection.dropped or not self.paused)
+            self._changed.wait_for(lambda: connection.dropped or not self._paused)
             return not connection.dropped
 
     def _drop(self, connection: _Connection) -> None:

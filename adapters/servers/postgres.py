@@ -111,16 +111,11 @@ class ThrowawayPostgres:
         return self._primary.data
 
     def restart(self) -> None:
-        # A clean stop waits for the standby's acknowledgement, which a held link would never bring.
-        self.link.drop()
-        self._primary.stop(CLEAN_STOP)
-        self._start(self._primary)
+        self._start_again_after(CLEAN_STOP)
 
     def crash(self) -> None:
         """Ends the primary with no checkpoint and no flush of its log, then lets it recover."""
-        self._primary.stop(IMMEDIATE_STOP)
-        self.link.drop()
-        self._start(self._primary)
+        self._start_again_after(IMMEDIATE_STOP)
 
     def failover(self) -> None:
         """Loses the primary, promotes the standby with what it has received, and clones a new standby."""
@@ -152,6 +147,12 @@ class ThrowawayPostgres:
         # The parameters overrule any PG* variables that the user has set for other servers.
         parameters = f"hostaddr={LOOPBACK}&sslmode=disable&gssencmode=disable&target_session_attrs=any"
         return f"postgresql://{USER}:{self._password}@{LOOPBACK}:{node.port}/postgres?{parameters}"
+
+    def _start_again_after(self, request: signal.Signals) -> None:
+        # A clean stop waits for a connected standby's acknowledgement, which a held link would never bring.
+        with self.link.interrupted():
+            self._primary.stop(request)
+            self._start(self._primary)
 
     def _create_primary(self) -> None:
         password_file = self._sandbox.write("password", self._password)

@@ -118,13 +118,9 @@ class ThrowawayRedis:
 
     def _start_again_after(self, request: signal.Signals) -> None:
         # A replica that is turned away waits a second to try again, so its attempt is held instead.
-        was_paused = self.link.paused
-        self.link.pause()
-        self.link.drop()
-        self._primary.stop(request)
-        self._start(self._primary)
-        if not was_paused:
-            self.link.resume()
+        with self.link.interrupted():
+            self._primary.stop(request)
+            self._start(self._primary)
 
     def _start(self, node: _Node) -> None:
         def answers(process: Process) -> bool:
