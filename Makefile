@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE := adapters conformance model spec traces
 
-.PHONY: run test lint types
+.PHONY: run test lint types imports
 
 run: .venv/run.installed
 	$(BIN)/forgetcheck certify langgraph-sqlite --budget 15 --exit-zero
@@ -10,16 +10,19 @@ run: .venv/run.installed
 test: .venv/test.installed
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_FLAGS)
 
-lint: types
+lint: types imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
-# mypy cannot follow the folder mapping in pyproject.toml, so it reads a copy laid out as installed.
+# These tools cannot follow the folder mapping in pyproject.toml, so they read a copy laid out as installed.
+AS_INSTALLED = tree=$$(mktemp -d) && trap 'rm -rf "$$tree"' EXIT && cp pyproject.toml "$$tree" && \
+	cp -pR app "$$tree/forgetcheck" && cp -pR $(SOURCE) "$$tree/forgetcheck" && cd "$$tree"
+
 types: .venv/test.installed
-	@tree=$$(mktemp -d) && trap 'rm -rf "$$tree"' EXIT && \
-	cp -pR app "$$tree/forgetcheck" && cp -pR $(SOURCE) "$$tree/forgetcheck" && cd "$$tree" && \
-	"$(CURDIR)/$(BIN)/mypy" --strict --config-file "$(CURDIR)/pyproject.toml" \
-		--cache-dir "$(CURDIR)/.mypy_cache" -p forgetcheck
+	@$(AS_INSTALLED) && "$(CURDIR)/$(BIN)/mypy" --strict --cache-dir "$(CURDIR)/.mypy_cache" -p forgetcheck
+
+imports: .venv/test.installed
+	@$(AS_INSTALLED) && "$(CURDIR)/$(BIN)/lint-imports" --no-cache
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -146,6 +146,5 @@ def _client(url: str, via: Address | None = None) -> redis.Redis:
         settings |= {"path": str(via)} if isinstance(via, Path) else {"host": via[0], "port": via[1]}
         # A held reply must not time out.
         settings |= {"socket_timeout": None}
-    return redis.Redis.from_pool(
-        redis.ConnectionPool(**settings | {"retry": NO_RETRY, "decode_responses": True})
-    )
+    settings |= {"retry": NO_RETRY, "decode_responses": True}
+    return redis.Redis.from_pool(redis.ConnectionPool(**settings))

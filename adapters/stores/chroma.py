@@ -44,12 +44,12 @@ class Chroma:
     def write(self, scope: str, key: str, value: str, subject: str | None) -> None:
         # Metadata is merged on upsert, and None removes a field.
         metadata = {"scope": scope, "subject": subject}
-        self._collection.upsert(unique_id(scope, key), [embed(value)], [metadata], [value])
+        self._collection.upsert(unique_id(scope, key), embed(value), metadata, value)
 
     def read(self, scope: str, path: str, key: str = "", subject: str | None = None, text: str = "") -> Reply:
         if path == "search":
-            nearest = self._collection.query([embed(text)], where=_where(scope), n_results=TOP_K)
-            return {"values": nearest["documents"][0]}
+            nearest = self._collection.query(embed(text), where=_where(scope), n_results=TOP_K)
+            return {"values": [text for texts in nearest["documents"] or [] for text in texts]}
         if path == "get":
             found = self._collection.get(unique_id(scope, key))
         elif path == "contains":
