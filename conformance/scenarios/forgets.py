@@ -44,7 +44,7 @@ def essential(store: Declaration) -> Iterator[Script]:
 def _much_later(store: Declaration, upkeep: tuple[str, ...]) -> Script:
     """A year outlasts the grace that stores give their tombstones."""
     script = Script(store)
-    records: list[Record] = []
+    records: list[tuple[ForgetKind, Record]] = []
     for spread in (True, False):
         fresh = {kind: Record(scope=f"old{kind}{spread:d}") for kind in store.forget}
         for record in fresh.values():
