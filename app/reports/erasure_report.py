@@ -31,7 +31,7 @@ def _request(number: int, request: Mapping[str, Any]) -> Iterator[str]:
     yield f"   Receipt:     {json.dumps(request['receipt']) if request['receipt'] else 'none in the log'}"
     if request["status"] == "ok":
         leaks = sum(read["rule"] == "erasure" for read in request["served"])
-        yield f"   Later reads: {request['later_reads']:,}, of which {leaks:,} returned what this request erased"
+        yield f"   Later reads: {request['later_reads']:,}, of which {leaks:,} returned what it erased"
     for read in request["served"]:
         names = "".join(f", {name} {read[name]!r}" for name in ("id", "path") if read[name] is not None)
         yield f"     SERVED at {read['call']}{names}; breaks {read['rule']} ({_place(read)})"

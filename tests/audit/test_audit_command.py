@@ -149,7 +149,7 @@ def test_one_persons_report(tmp_path):
     assert audit(log, subject="nobody' OR 1=1").exit_status == 3
     status, text, _ = command(log, "--subject", "zoë")
     assert status == 1
-    assert "Later reads: 3, of which 2 returned what this request erased" in text
+    assert "Later reads: 3, of which 2 returned what it erased" in text
     assert "bob" not in text
 
 

@@ -75,9 +75,7 @@ class Court:
     def _hear_offences(self) -> None:
         database, tally = self._database, self._tally
         if self._options.subject is not None:
-            database.rows(
-                "DELETE FROM offences WHERE NOT is_shown(CASE WHEN value IS NULL THEN id ELSE witnesses[1] END)"
-            )
+            database.rows("DELETE FROM offences WHERE NOT is_shown(if(value IS NULL, id, witnesses[1]))")
         if self._options.partial:
             excused = "offences WHERE needs_all_writes"
             for row in database.rows(

@@ -35,7 +35,8 @@ def take_census(database: Database) -> Census:
     counts = database.row(f"""
         SELECT count(*), countif(op = 'read'), countif(op = 'forget'),
             countif(op = 'forget' AND status IN ('pending', 'unknown')),
-            countif(op = 'read' AND status = 'ok' AND vals IS NULL), countif(status = 'ok' AND ended = never()),
+            countif(op = 'read' AND status = 'ok' AND vals IS NULL),
+            countif(status = 'ok' AND ended = never()),
             count(receipt), count(tombstone), count(flushed), count(committed), count(durable),
             countif(text IS NOT NULL AND coalesce(complete, key IS NOT NULL)),
             countif(extra IS NOT NULL OR op IN ({literals(_CONDITIONS)}))

@@ -43,7 +43,8 @@ def _judge(database: Database, logs: Logs, options: Options) -> Result:
         tally.checks[rule] = max(tally.checks[rule], checks or 0)
 
     def place_of(identifier: int) -> str:
-        return f"{logs.file_of(identifier)}:{database.row(f'SELECT max(line) FROM ops WHERE id = {identifier}')[0]}"
+        (line,) = database.row(f"SELECT max(line) FROM ops WHERE id = {identifier}")
+        return f"{logs.file_of(identifier)}:{line}"
 
     slack = options.slack or 0
     rules = {}

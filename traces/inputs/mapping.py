@@ -1,7 +1,6 @@
 """A YAML file that says how a vendor's own fields and words become the trace format's."""
 
 import os
-from collections.abc import Iterator
 from datetime import UTC, tzinfo
 from decimal import Decimal
 from pathlib import Path
@@ -10,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 import yaml
+from msgspec.structs import asdict
 
 from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.errors import BadInput
@@ -32,7 +32,7 @@ MAX_MAPPING = 64 << 10
 Unit = Literal["ns", "us", "ms", "s", "minutes", "hours", "days"]
 Words = list[str | int | bool] | str | int | bool
 
-_SECONDS = {"ns": "1e-9", "us": "1e-6", "ms": "1e-3", "s": 1, "minutes": 60, "hours": 3600, "days": 86400}
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "minutes": 60, "hours": 3600, "days": 86400}
 _TARGETS = (*FIELDS, "duration", "expires_at")
 _TIMES = (*OBSERVER_TIMES, *STORE_TIMES, "expires_at")
 
@@ -72,7 +72,7 @@ class Mapping:
         self._statuses = _meanings(document.statuses)
         self._complete = set(map(_word, _listed(document.complete)))
         self._absent = {name: set(map(_word, _listed(words))) for name, words in document.absent.items()}
-        self._units = {name: Decimal(_SECONDS[unit]) for name, unit in _set_units(document.units)}
+        self._units = {name: number(_SECONDS[unit]) for name, unit in asdict(document.units).items() if unit}
         self._zone = _zone(document.zone)
         self.changes_rows = document != _Document(store=document.store)
         self.unseen = set(self.sources)
@@ -141,7 +141,7 @@ class Mapping:
             row["ttl"] = float(row["ttl"])
         elif "expires_at" in row and "call" in row:
             # Counted from the call, the deadline that is judged is never before the logged one.
-            row["ttl"] = float(max(0, _exact(row["expires_at"]) - _exact(row["call"])))
+            row["ttl"] = max(0, ticks(row["expires_at"]) - ticks(row["call"])) / TICKS
 
 
 def load_mapping(path: str | os.PathLike[str]) -> Mapping:
@@ -198,10 +198,6 @@ def _meanings(table: dict[str, Words]) -> dict[str, str]:
             if meanings.setdefault(word, meaning) != meaning:
                 raise ValueError(f"`{word}` is listed under both `{meanings[word]}` and `{meaning}`")
     return meanings
-
-
-def _set_units(units: _Units) -> Iterator[tuple[str, str]]:
-    return ((name, unit) for name, unit in msgspec.structs.asdict(units).items() if unit)
 
 
 def _check_names(section: str, names: list[str], known: tuple[str, ...]) -> None:
