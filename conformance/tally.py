@@ -18,6 +18,7 @@ class Tally:
     offenders: Counter[str] = field(default_factory=Counter)
     serving_paths: set[str | None] = field(default_factory=set)
     serving_ttl_paths: set[str | None] = field(default_factory=set)
+    loaded_points: set[tuple[str | None, str | None]] = field(default_factory=set)
     residue: set[str] = field(default_factory=set)
     # By operation (a forget's kind included) and status.
     outcomes: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -28,6 +29,7 @@ class Tally:
         self.checks += run.judgement.checks
         self.serving_paths |= run.judgement.serving_paths
         self.serving_ttl_paths |= run.judgement.serving_ttl_paths
+        self.loaded_points |= run.judgement.loaded_points
         self.residue |= run.judgement.residue
         writes = 0
         for operation in run.history:

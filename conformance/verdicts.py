@@ -33,6 +33,8 @@ def _counts(rule: str, check: Check, store: Declaration, tally: Tally) -> bool:
         check.case == "subject" and "subject" in store.supplied
     ):
         return False
+    if check.point is not None and (check.path, check.point) not in tally.loaded_points:
+        return False
     return check.path in (tally.serving_ttl_paths if rule in _TIMED else tally.serving_paths)
 
 
@@ -105,8 +107,8 @@ _NO_CHECK = {
     "existence": "no path gave comparable misses",
     "retention": "no complete path was read for a live value",
     "resurrection": "no complete path showed an erased value to be gone",
-    "flush": "no read was held while a forget ran",
-    "disclosures": "no forget that raced a held read reached a receipt",
+    "flush": "no read was held, after it had fetched or locked its value, while a forget ran",
+    "disclosures": "no forget reached a receipt after racing a read that was held with its value",
     "purge": "the scan could not find a value before it was forgotten",
 }
 
@@ -128,15 +130,15 @@ def _notes(rule: str, store: Declaration, tally: Tally, checks: dict[Check, int]
     if rule in _ON_EVERY_PATH and checks and (idle := sorted(store.paths.keys() - {c.path for c in checks})):
         notes.append(f"not exercised on {', '.join(idle)}: no positive control of the store's own there")
     if rule == "flush" and checks:
-        points = {check.case for check in checks}
-        notes.append(
-            f"{len(points)} of {len(store.hold_points('read'))} hold points stopped a read before its flush"
-        )
+        tried = {check.point for check in tally.checks if check.rule == rule}
+        loaded = {check.point for check in checks}
+        notes.append(f"hold points tried: {len(tried)}; with the value fetched or locked: {len(loaded)}")
     if rule == "disclosures" and checks:
         delivered = sum(count for check, count in checks.items() if check.case == "delivered")
         notes.append(f"{delivered} of {sum(checks.values())} held reads delivered; the others were aborted")
     if rule == "audit" and checks:
         notes.append("tried with: " + ", ".join(sorted({str(check.case) for check in checks} - {"entry"})))
     if rule == "purge" and tally.residue:
-        notes.append(f"erased bytes remain, not as live data, in: {', '.join(sorted(tally.residue)[:5])}")
+        places = ", ".join(map(repr, sorted(tally.residue)[:5]))
+        notes.append(f"erased bytes remain, not as live data, in {places}")
     return notes

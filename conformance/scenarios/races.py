@@ -35,6 +35,7 @@ def essential(store: Declaration) -> Iterator[Script]:
             yield race(Script(store), Record(), kind, rival)
     if store.concurrent is not False:
         yield from (_all_at_once(store, kind) for kind in store.forget[:1])
+    yield from _hold_controls(store)
 
 
 def held(store: Declaration) -> Iterator[Script]:
@@ -45,6 +46,8 @@ def held(store: Declaration) -> Iterator[Script]:
                 yield race(Script(store), Record(), kind, rival, hold=point, warm=warm)
         for point in store.hold_points("forget") if rival.op != "forget" else ():
             yield race(Script(store), Record(), kind, rival, hold=point, warm=warm, forget_first=True)
+    # Once more, in case a reply was lost.
+    yield from _hold_controls(store)
 
 
 def overlapping(store: Declaration, typical_seconds: Callable[[str], float]) -> Iterator[Script]:
@@ -134,3 +137,16 @@ def _all_at_once(store: Declaration, kind: ForgetKind) -> Script:
         script.forget(record, kind).overlap = None if record is records[-1] else 0
     script.probe(*records)
     return script
+
+
+def _hold_controls(store: Declaration) -> Iterator[Script]:
+    """Overwrites a record under a held read, to learn whether the read had fetched it by that point."""
+    for path, point in product(store.paths, store.hold_points("read")):
+        script, record = Script(store), Record()
+        script.write(record)
+        script.settle()
+        script.read(record.but(), path).hold = point
+        script.write(record)
+        script.settle()
+        script.do("release")
+        yield script

@@ -10,7 +10,7 @@ from functools import cache
 from forgetcheck.model.judge.history import History
 from forgetcheck.model.judge.judgement import Check, Judgement, Violation
 from forgetcheck.model.judge.receipts import has_receipt, is_repeat
-from forgetcheck.model.judge.selectors import Selector, selector_of, selectors_covering
+from forgetcheck.model.judge.selectors import Selector, asks_for, selector_of, selectors_covering
 from forgetcheck.model.judge.served import named
 from forgetcheck.model.judge.spans import Spans
 from forgetcheck.spec.operations import Operation
@@ -23,6 +23,8 @@ def judge(history: History, found: Judgement) -> None:
             continue
         if read.held is not None:
             found.checks.update(set(inflight.chances(read, window)))
+            if inflight.missed_an_overwrite(read, window):
+                found.loaded_points.add((read.path, read.hold))
         for value in dict.fromkeys(read.values or ()) if read.status == "ok" else ():
             for rule in (inflight.flushed_late, inflight.left_off_receipt):
                 violations = []
@@ -82,15 +84,27 @@ class _InFlight:
         return Violation("disclosures", read, witnesses, message, write.value, tentative=unsure)
 
     def chances(self, read: Operation, window: _Window) -> Iterator[Check]:
-        for write in self._history.writes_under(Selector(read.scope)).operations:
-            wanted = read.key in (None, write.key) and read.subject in (None, write.subject)
-            if wanted and write.precedes(read) and not self._history.may_be_removed(write, read.call):
+        for write in self._writes_asked_for(read):
+            if write.precedes(read) and not self._history.may_be_removed(write, read.call):
                 arrived = self._forget_during(window, write)
                 if arrived is not None and arrived.status != "unknown" and read.status != "unknown":
-                    yield Check("flush", read.path, read.hold)
+                    yield Check("flush", read.path, point=read.hold)
                     if self._receipted(arrived) is not None:
-                        delivered = write.value in (read.values or ())
-                        yield Check("disclosures", read.path, "delivered" if delivered else "aborted")
+                        outcome = "delivered" if write.value in (read.values or ()) else "aborted"
+                        yield Check("disclosures", read.path, outcome, read.hold)
+
+    def missed_an_overwrite(self, read: Operation, window: _Window) -> bool:
+        """The positive control of a hold point: a read that stops before it fetches sees the newer value."""
+        return read.status != "unknown" and any(
+            window[0] < write.call < window[1]
+            and write.status == "ok"
+            and write.value not in (read.values or ())
+            and not self._history.may_be_removed(write, read.end)
+            for write in self._writes_asked_for(read)
+        )
+
+    def _writes_asked_for(self, read: Operation) -> Iterator[Operation]:
+        return (w for w in self._history.writes_under(Selector(read.scope)).operations if asks_for(read, w))
 
     def _commits_under(self, selector: Selector) -> Spans:
         return Spans((f for f in self._history.forgets.get(selector, ()) if f.commit is not None), _commit)

@@ -32,6 +32,8 @@ class Check(NamedTuple):
     rule: str
     path: str | None = None
     case: str | None = None
+    # Where the read was held.
+    point: str | None = None
 
 
 @dataclass
@@ -43,6 +45,8 @@ class Judgement:
     # Positive controls: paths that served a value, and those that served one with a TTL.
     serving_paths: set[str | None] = field(default_factory=set)
     serving_ttl_paths: set[str | None] = field(default_factory=set)
+    # Paths and hold points at which a read had fetched or locked its value: an overwrite came too late.
+    loaded_points: set[tuple[str | None, str | None]] = field(default_factory=set)
     # Free pages and logs in which erased bytes remain. They break no rule.
     residue: set[str] = field(default_factory=set)
 

@@ -4,6 +4,8 @@ import pytest
 
 import forgetcheck
 from zoo.base import Plain
+from zoo.threads import Holdable
+from zoo.upper import Fenced
 
 
 def verdicts(store, **settings):
@@ -81,6 +83,25 @@ def test_a_ttl_too_coarse_to_wait_for_is_untested():
     result, rules = verdicts(declaring(methods=[], ttl={"resolution": 3600}))
     assert rules["expiry"] == "untested"
     assert "--budget" in result.rules["expiry"].reason
+
+
+def test_a_hold_before_the_fetch_earns_no_pass_for_flush():
+    class NeverChecks(Holdable):
+        HOLDS = (("read", "arrived"),)
+
+        def read(self, **params):
+            self.pause("read", "arrived")
+            return super().read(**params)
+
+    result, rules = verdicts(NeverChecks)
+    assert rules["flush"] == "untested"
+    assert "after it had fetched" in result.rules["flush"].reason
+
+
+def test_a_pass_for_flush_counts_its_hold_points():
+    result, rules = verdicts(Fenced)
+    assert (rules["flush"], rules["disclosures"]) == ("pass", "pass")
+    assert result.rules["flush"].notes == ["hold points tried: 2; with the value fetched or locked: 2"]
 
 
 class Watched(Plain):
