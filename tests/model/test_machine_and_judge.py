@@ -18,6 +18,7 @@ from forgetcheck.spec.declaration import Declaration, Ttl
 from forgetcheck.spec.operations import AUTHORITY_DOWN, Operation
 
 STORE = Declaration(ttl=Ttl(), skew=SKEW, receipts=True, concurrent=True, methods=("advance",))
+SEEDS = range(200)
 NODES, SCOPES = (0, 1, 2), ("a", "b")
 KEYS, SUBJECTS = (KEY, "key:j"), (SUBJECT, "subject:t")
 WEIGHTS = dict.fromkeys(["crash", "disconnect"], 0.05) | {"fetch": 2, "check": 2, "land": 2, "purge": 2}
@@ -139,7 +140,7 @@ def random_run(seed, without=()):
 
 def test_the_judge_accepts_random_runs_of_the_full_machine():
     checked, delivered = set(), 0
-    for seed in range(100):
+    for seed in SEEDS:
         run = random_run(seed)
         for judgement in run.judged():
             assert judgement.violations == [], seed
@@ -165,7 +166,7 @@ def test_the_judge_accepts_random_runs_of_the_full_machine():
     ],
 )
 def test_the_same_runs_are_rejected_without_a_safeguard(without, rule):
-    assert any(rule in random_run(seed, [without]).broken() for seed in range(100))
+    assert any(rule in random_run(seed, [without]).broken() for seed in SEEDS)
 
 
 def test_every_claim_holds_along_random_runs():
