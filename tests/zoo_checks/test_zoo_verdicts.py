@@ -1,0 +1,51 @@
+"""Certify catches each faulty store under the right rule, and accuses no correct one."""
+
+import pytest
+
+import forgetcheck
+from zoo import CORRECT, FAULTY
+
+SEED = 1
+# Only a ceiling: the search stops at the first finding of the rule.
+ENOUGH_EXAMPLES = 200
+# Each of these takes seconds to find, so only benchmarks/zoo.py looks for them.
+SLOW = {
+    "cache_renews_ttl_in_real_time",
+    "forget_skips_once_evicted_keys",
+    "journal_omits_second_forget",
+    "lists_no_disclosures",
+    "subject_index_misses_overwrites",
+    "touch_after_restart_drops_ttl",
+}
+
+
+def failed_rules(result):
+    return {rule for rule, outcome in result.rules.items() if outcome.verdict == "fail"}
+
+
+@pytest.mark.parametrize("name", [name for name in FAULTY if name not in SLOW])
+def test_a_fault_is_caught_under_its_rule(name):
+    store = FAULTY[name]
+    result = forgetcheck.certify(
+        store.factory,
+        seed=SEED,
+        examples=ENOUGH_EXAMPLES,
+        until=store.rule,
+        shrink_budget=0,
+        timing=store.timing,
+    )
+    assert result.error is None
+    assert failed_rules(result) - store.also == {store.rule}
+
+
+@pytest.mark.parametrize("name", CORRECT)
+def test_a_correct_store_reaches_its_level(name):
+    result = forgetcheck.certify(CORRECT[name].factory, seed=SEED, examples=1, shrink_budget=0)
+    assert result.error is None
+    assert failed_rules(result) == set()
+    assert result.level == CORRECT[name].level
+
+
+def test_a_timing_leak_is_not_reported_unless_timing_is_measured():
+    result = forgetcheck.certify(FAULTY["miss_takes_longer"].factory, seed=SEED, examples=1)
+    assert result.rules["existence"].verdict == "pass"
