@@ -20,7 +20,6 @@ from forgetcheck.traces.files import read_trace
 
 File = str | os.PathLike[str]
 
-DEFAULT_BUDGET = 30.0
 DEFAULT_SHRINK_BUDGET = 30.0
 _MAY_BE_SECRET = re.compile(r"://|password|secret|token|key=", re.IGNORECASE)
 
@@ -57,7 +56,7 @@ def certify(
     settings = certification.Settings(
         level=level,
         seed=seed,
-        budget=DEFAULT_BUDGET if budget is None and examples is None else budget,
+        budget=budget,
         examples=examples,
         shrink_budget=shrink_budget,
         out=None if out is None else _usable_folder(Path(out)),

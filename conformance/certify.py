@@ -120,7 +120,7 @@ class _Certification:
                 rule.verdict, rule.reason, rule.notes = "untested", "the run ended early", []
         run = {
             "seed": settings.seed,
-            "budget": settings.budget,
+            "budget": self._search.budget,
             "examples": tally.examples,
             "programs": tally.programs,
             "operations": self._runner.operations,

@@ -49,6 +49,7 @@ class Runner:
         self.client = client
         self.store = client.declaration
         self.operations = 0
+        self.slept = 0.0
         self.can_reset = client.disposable and self._reset()
         self._clean = self.can_reset
         # A store that keeps earlier runs' data must never see the same scope twice.
@@ -112,6 +113,7 @@ class Runner:
         sleeper = sleepers[0]
         if (delay := sleeper.wake - time.monotonic()) > 0:
             time.sleep(delay)
+            self.slept += delay
         history = sleeper.execution.history
         seconds = (
             next(sleeper.sleeps, None) if len(sleepers) == 1 else self._in_company(sleeper, sleepers[1:])

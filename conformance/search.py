@@ -18,11 +18,15 @@ _SCENARIO_SHARE = 0.75
 # With `examples`, the same share, counted in programs.
 _SCENARIOS_PER_EXAMPLE = 25
 _ALWAYS_AFFORDABLE_WAIT = 20.0
+# With no budget given, a slow store gets this multiple of its time on the essential scenarios, within bounds.
+_BUDGET_PER_BUSY_SECOND = 4
+_USUAL_BUDGET, _LONGEST_DEFAULT_BUDGET = 30, 70
 
 
 class Search:
     def __init__(self, runner: Runner, progress: Progress, until: str | None = None) -> None:
         self.tally = Tally()
+        self.budget: float | None = None
         self.exhibits: dict[Signature, Exhibit] = {}
         self._runner = runner
         self._progress = progress
@@ -42,9 +46,9 @@ class Search:
         self._confirm()
 
     def explore(self, seed: int, budget: float | None, examples: int | None) -> None:
-        runner, start = self._runner, time.monotonic()
+        """With neither a budget nor a number of examples, the budget follows the store's pace."""
+        runner, start, slept = self._runner, time.monotonic(), self._runner.slept
         self._longest_wait = max(_ALWAYS_AFFORDABLE_WAIT, (budget or 0) / 2)
-        budget = math.inf if budget is None else budget
         self._stage = "essential scenarios"
         essential = list(scenarios.essential(runner))
         # A sweep by one program would hide, in another that is asleep, a value that only a sweep removes.
@@ -52,13 +56,19 @@ class Search:
         self._run(undisturbed)
         self._run(program for program in essential if not any(program is other for other in undisturbed))
 
-        # However long those took, the rest get half of the budget.
-        left = max(budget - (time.monotonic() - start), budget / 2)
+        spent = time.monotonic() - start
+        busy = spent - (runner.slept - slept)
+        if budget is None and examples is None:
+            budget = min(max(_USUAL_BUDGET, round(_BUDGET_PER_BUSY_SECOND * busy)), _LONGEST_DEFAULT_BUDGET)
+        self.budget = budget
+        # Waiting for real deadlines takes at most half of a budget away from the rest.
+        left = math.inf if budget is None else max(budget - spent, budget / 2 - busy)
         self._deadline = time.monotonic() + left
         self._run(self._beyond_the_essentials(seed, examples, time.monotonic() + _SCENARIO_SHARE * left))
 
     def _beyond_the_essentials(self, seed: int, examples: int | None, turn_ends: float) -> Iterator[Program]:
         self._stage = "scenarios"
+        yield from scenarios.likeliest(self._runner)
         most = math.inf if examples is None else _SCENARIOS_PER_EXAMPLE * examples
         for number, program in enumerate(scenarios.extended(self._runner)):
             if number >= most or time.monotonic() > turn_ends or self.stopped_early:

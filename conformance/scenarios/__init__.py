@@ -19,9 +19,21 @@ def essential(runner: Runner) -> Iterator[Program]:
         names.essential(store, runner.can_reset),
         faults.essential(store),
         races.essential(store),
-        bulk.essential(store),
     )
     return chain((script.steps for script in scripts), corpus.programs(store))
+
+
+def likeliest(runner: Runner) -> Iterator[Program]:
+    """Where faults are commonest. A budget goes to these first."""
+    store = runner.store
+    scripts = chain(
+        names.likeliest(store, runner.can_reset),
+        races.likeliest(store),
+        bulk.likeliest(store),
+        deadlines.likeliest(store),
+        forgets.likeliest(store),
+    )
+    return (script.steps for script in scripts)
 
 
 def extended(runner: Runner) -> Iterator[Program]:

@@ -11,7 +11,7 @@ SMALL, MEDIUM, LARGE = 21, 130, 1100
 _SAMPLE = 40
 
 
-def essential(store: Declaration) -> Iterator[Script]:
+def likeliest(store: Declaration) -> Iterator[Script]:
     yield _crowd(store, MEDIUM, _wide_kinds(store)[:1])
 
 

@@ -5,6 +5,8 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+import msgspec
+
 from forgetcheck.conformance.fitting import fit
 from forgetcheck.conformance.runner import Program
 from forgetcheck.conformance.script import TICK, Script, in_ticks
@@ -22,9 +24,10 @@ def shipped() -> dict[str, Program]:
 
 
 def programs(store: Declaration) -> Iterator[Program]:
-    for trace in shipped().values():
-        for fitted in fit(trace, store, bare_names=False):
-            yield _rescaled(fitted.steps, store)
+    """Several traces can come to the same steps on a store that has no holds or faults."""
+    fits = (fitted for trace in shipped().values() for fitted in fit(trace, store, bare_names=False))
+    distinct = {msgspec.msgpack.encode(fitted.steps): fitted.steps for fitted in fits}
+    return (_rescaled(steps, store) for steps in distinct.values())
 
 
 def _rescaled(steps: list[Operation], store: Declaration) -> Program:

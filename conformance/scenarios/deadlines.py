@@ -16,15 +16,29 @@ def essential(store: Declaration) -> Iterator[Script]:
         return
     script = Script(store)
     yield _each_path(script, script.short_ttl)
-    yield _each_path(Script(store), script.ttl, "read", "near deadline", "read")
-    yield _each_path(Script(store), script.ttl, "near deadline", "read")
-    if store.offers("touch"):
-        yield _each_path(Script(store), script.ttl, "near deadline", "touch")
-    yield _long_lived(store)
+    # On a real clock they cost little here, where they share the wait.
+    if not store.driven_clock:
+        yield from _renewals(store)
     yield _eviction(store)
     yield from _shifted(store)
     if store.driven_clock and store.resolution and store.offers("sweep"):
         yield _swept_early(store, script.ttl)
+
+
+def likeliest(store: Declaration) -> Iterator[Script]:
+    if store.ttl is None:
+        return
+    yield _long_lived(store)
+    if store.driven_clock:
+        yield from _renewals(store)
+
+
+def _renewals(store: Declaration) -> Iterator[Script]:
+    ttl = Script(store).ttl
+    yield _each_path(Script(store), ttl, "read", "near deadline", "read")
+    yield _each_path(Script(store), ttl, "near deadline", "read")
+    if store.offers("touch"):
+        yield _each_path(Script(store), ttl, "near deadline", "touch")
 
 
 def extended(store: Declaration) -> Iterator[Script]:

@@ -18,8 +18,8 @@ def essential(store: Declaration) -> Iterator[Script]:
         script.write(record)
         script.probe(record)
     yield script
-    for turn, kind in enumerate(store.forget):
-        yield _with_bystanders(Script(store, turn), kind)
+    yield from (_with_bystanders(Script(store), kind) for kind in store.forget[:1])
+    for kind in store.forget:
         # Each path gets to be the first read after a forget, with its cache cold.
         script = Script(store)
         for number, path in enumerate(script.paths):
@@ -28,6 +28,11 @@ def essential(store: Declaration) -> Iterator[Script]:
             script.forget(record, kind)
             script.probe(record, paths=[path])
         yield script
+
+
+def likeliest(store: Declaration) -> Iterator[Script]:
+    for turn, kind in enumerate(store.forget[1:], 1):
+        yield _with_bystanders(Script(store, turn), kind)
     # One piece of upkeep can mend what another would have brought back, so each also runs alone.
     for kind in store.forget[:1]:
         for move in filter(store.offers, ("touch", *UPKEEP)):

@@ -19,12 +19,17 @@ def essential(store: Declaration, can_reset: bool) -> Iterator[Script]:
         yield from (
             _existence(store, path, warm, reads) for warm, reads in ((True, 2), (False, 3), (True, 6))
         )
-    plain = Record(), Record(scope="away")
-    likeliest = [plain, *confusions.in_field("scope", can_reset)[:3], confusions.joined()[0]]
-    kind = store.forget[-1] if store.forget else None
-    yield _confusable(Script(store), likeliest, kind, thorough=True)
+    yield _thoroughly(store, [(Record(), Record(scope="away")), confusions.in_field("scope", can_reset)[0]])
+
+
+def likeliest(store: Declaration, can_reset: bool) -> Iterator[Script]:
+    yield _thoroughly(store, [*confusions.in_field("scope", can_reset)[1:3], confusions.joined()[0]])
     if can_reset:
-        yield _confusable(Script(store), confusions.bare()[:1], kind, thorough=True)
+        yield _thoroughly(store, confusions.bare()[:1])
+
+
+def _thoroughly(store: Declaration, pairs: Sequence[Pair]) -> Script:
+    return _confusable(Script(store), pairs, store.forget[-1] if store.forget else None, thorough=True)
 
 
 def extended(store: Declaration, can_reset: bool, families: Sequence[str]) -> Iterator[Script]:

@@ -31,11 +31,15 @@ def essential(store: Declaration) -> Iterator[Script]:
     for kind, rival in product(store.forget[:1], rivals(store)):
         for point in store.hold_points(rival.op) if rival.same_key else ():
             yield race(Script(store), Record(), kind, rival, hold=point)
-        if store.concurrent is not False and rival.op != "read":
-            yield race(Script(store), Record(), kind, rival)
-    if store.concurrent is not False:
-        yield from (_all_at_once(store, kind) for kind in store.forget[:1])
     yield from _hold_controls(store)
+
+
+def likeliest(store: Declaration) -> Iterator[Script]:
+    for kind in store.forget[:1] if store.concurrent is not False else ():
+        yield from (
+            race(Script(store), Record(), kind, rival) for rival in rivals(store) if rival.op != "read"
+        )
+        yield _all_at_once(store, kind)
 
 
 def held(store: Declaration) -> Iterator[Script]:

@@ -85,6 +85,13 @@ def test_a_ttl_too_coarse_to_wait_for_is_untested():
     assert "--budget" in result.rules["expiry"].reason
 
 
+def test_a_budget_of_zero_still_tries_every_rule_and_little_else():
+    result = forgetcheck.certify(Fenced, budget=0, level="evidentiary")
+    assert {rule.verdict for rule in result.rules.values()} == {"pass"}
+    assert "--budget" in result.notes[0]
+    assert forgetcheck.certify(Plain, budget=0).run["operations"] < 500
+
+
 def test_a_hold_before_the_fetch_earns_no_pass_for_flush():
     class NeverChecks(Holdable):
         HOLDS = (("read", "arrived"),)
