@@ -82,7 +82,7 @@ def _outcome(operation: Operation, at_stake: str | None) -> str:
         return f"returns {_quoted(first)}" + (f" and {len(values) - 1:,} more" if len(values) > 1 else "")
     if operation.op == "scan":
         places = [str(e["place"]) for e in operation.entries or () if e["value"] == at_stake and e["live"]]
-        return f"the value is in {', '.join(places)}" if places else "no live copy"
+        return f"the value is in {'; '.join(places)}" if places else "no live copy"
     if operation.entries is not None:
         return _json(operation.entries) if operation.entries else "none"
     return "ok" if operation.receipt is None else f"ok, receipt {_json(operation.receipt)}"
