@@ -10,6 +10,7 @@ from forgetcheck.reports.timeline import Card, Mark, Timeline, timeline_of
 from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.results import Result
 from forgetcheck.spec.rules import LEVELS, catalogue
+from forgetcheck.spec.safeguards import safeguards
 
 
 def render_html(result: Result, review: Review | None = None) -> str:
@@ -31,8 +32,12 @@ def render_html(result: Result, review: Review | None = None) -> str:
 def render_proof(proof: dict[str, Any]) -> str:
     """`proof` is the object that `prove --json` prints."""
     return TEMPLATES.get_template("proof.html.j2").render(
-        proof=proof, catalogue=catalogue(), timeline_of=_interleaving
+        proof=proof, catalogue=catalogue(), timeline_of=_interleaving, statements=_statements
     )
+
+
+def _statements(names: list[str]) -> dict[str, str]:
+    return {name: safeguards()[name].statement for name in names}
 
 
 def _interleaving(counterexample: dict[str, Any]) -> Timeline:

@@ -1,5 +1,7 @@
 """The templates. Whatever they print is escaped, unless it is one of their own macros."""
 
+import json
+
 import jinja2
 from markupsafe import Markup, escape
 
@@ -14,6 +16,12 @@ def _code_spans(text: str) -> Markup:
     return Markup(CODE_SPAN.sub(r"<code>\1</code>", str(escape(printable(text)))))
 
 
+def _plain(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, dict | bool) else value
+
+
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("forgetcheck.reports"),
     autoescape=True,
@@ -23,4 +31,4 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-TEMPLATES.filters.update(counted=counted, code_spans=_code_spans)
+TEMPLATES.filters.update(counted=counted, code_spans=_code_spans, plain=_plain)

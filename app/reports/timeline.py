@@ -15,7 +15,6 @@ import msgspec
 
 from forgetcheck.model.judge.deadlines import end_time, reached, same_clock, start_time
 from forgetcheck.model.judge.selectors import selector_of, selectors_covering
-from forgetcheck.reports.wording import counted
 from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.operations import Operation
 from forgetcheck.spec.results import Finding
@@ -62,6 +61,9 @@ class Timeline:
     cards: list[Card] = field(default_factory=list)
     # For each row, the label of its time, or the mark that fills it.
     rows: list[str | Mark] = field(default_factory=list)
+    # Operations of the trace that the finding does not carry.
+    left_out: int = 0
+    axis: str = "time"
 
 
 class _Event(NamedTuple):
@@ -69,6 +71,8 @@ class _Event(NamedTuple):
     # At equal times: a call, then a return, then what follows from the return.
     rank: int
     item: Card | Mark
+    # The store's clock, where the harness drives it.
+    clock: float | None = None
 
 
 def timeline_of(finding: Finding, store: Declaration) -> Timeline:
@@ -77,6 +81,7 @@ def timeline_of(finding: Finding, store: Declaration) -> Timeline:
     operations.sort(key=lambda operation: operation.call)
     writes = _writes_at_stake(operations, offender)
     events = [*_erasures(operations, writes), *_deadlines(operations, writes, store)]
+    not_carried = max(0, (finding.steps or 0) - len(operations))
     busy_until: dict[tuple[str, int], float] = {}
     for operation, left_out in _thinned(operations, [*writes, *filter(None, [offender])]):
         end = math.inf if operation.returned is None else operation.returned
@@ -85,31 +90,41 @@ def timeline_of(finding: Finding, store: Declaration) -> Timeline:
             n for n in range(len(busy_until) + 1) if busy_until.get((actor, n), -math.inf) < operation.call
         )
         busy_until[actor, number] = end
-        card = _card(operation, _lane(actor, number), left_out)
+        card = _card(operation, _lane(actor, number))
+        if left_out:
+            card.request.append("and many more like it" if not_carried else f"and {left_out:,} more like it")
         card.offending = operation is offender
-        events += [_Event(operation.call, 0, card), _Event(end, 1, card)]
+        events += [_Event(operation.call, 0, card, operation.clock), _Event(end, 1, card)]
     lanes = sorted(busy_until, key=lambda lane: (list(ACTORS).index(lane[0]), lane[1]))
-    return _lay_out(sorted(events, key=lambda event: event[:2]), [_lane(*lane) for lane in lanes])
+    timeline = Timeline([_lane(*lane) for lane in lanes], left_out=not_carried)
+    _lay_out(sorted(events, key=lambda event: event[:2]), timeline)
+    return timeline
 
 
 def _lane(actor: str, number: int) -> str:
     return f"{actor} {number + 1}" if number else actor
 
 
-def _lay_out(events: list[_Event], lanes: list[str]) -> Timeline:
-    timeline = Timeline(lanes)
+def _lay_out(events: list[_Event], timeline: Timeline) -> None:
+    # Where the harness moves the store's clock, deadlines follow that, and real time would mislead.
+    clocks = [event.clock for event in events if event.clock is not None]
+    driven = len(set(clocks)) > 1
     previous = None
-    for time, _, item in events:
+    for time, _, item, clock in events:
+        if driven:
+            label = "" if clock is None else _elapsed(clock - clocks[0])
+        else:
+            label = _elapsed(time - events[0].time)
         # An operation with nothing between its call and its return takes one row.
         if item is not previous:
-            timeline.rows.append(item if isinstance(item, Mark) else _elapsed(time - events[0].time))
+            timeline.rows.append(item if isinstance(item, Mark) else label)
         if isinstance(item, Card):
             if not item.first_row:
                 item.first_row = len(timeline.rows)
                 timeline.cards.append(item)
             item.last_row = len(timeline.rows)
         previous = item
-    return timeline
+    timeline.axis = "store's clock" if driven else "time"
 
 
 def _elapsed(seconds: float) -> str:
@@ -117,7 +132,7 @@ def _elapsed(seconds: float) -> str:
         return ""
     if seconds >= 3600:
         return f"+{seconds // 3600:,.0f} h {seconds % 3600:.3f} s"
-    return f"+{seconds * 1000:.1f} ms" if seconds < 1 else f"+{seconds:.3f} s"
+    return f"{seconds * 1000:+.1f} ms" if 0 < abs(seconds) < 1 else f"{seconds:+.3f} s" if seconds else "0"
 
 
 def _writes_at_stake(operations: list[Operation], offender: Operation | None) -> list[Operation]:
@@ -168,20 +183,23 @@ def _thinned(operations: list[Operation], kept: list[Operation]) -> Iterator[tup
         yield from [(run[0], len(run) - 1)] if len(run) > LONGEST_RUN else ((o, 0) for o in run)
 
 
-def _card(operation: Operation, lane: str, left_out: int) -> Card:
+def _card(operation: Operation, lane: str) -> Card:
     seconds = None if operation.seconds is None else f"{operation.seconds:g} s"
     title = " ".join(filter(None, [operation.op, operation.path, operation.name, seconds]))
     fields = {name: getattr(operation, name) for name in REQUEST_FIELDS}
-    request = [f"{name} {_brief.repr(value)}" for name, value in fields.items() if value is not None]
-    if left_out:
-        request.append(f"and {left_out:,} more like it")
+    request = [
+        f"ttl {value:g} s" if name == "ttl" else f"{name} {_brief.repr(value)}"
+        for name, value in fields.items()
+        if value is not None
+    ]
     return Card(lane, title, request, list(_reply(operation)))
 
 
 def _reply(operation: Operation) -> Iterator[str]:
     if operation.values:
-        more = f" ({counted(len(operation.values), 'value')})" if len(operation.values) > 1 else ""
-        yield f"returns {_brief.repr(operation.values)[1:-1]}{more}"
+        # No count: a finding may carry only some of the values.
+        verb = "finds" if operation.op != "read" else "returns"
+        yield f"{verb} {_brief.repr(operation.values)[1:-1]}"
     elif operation.op == "read" and operation.status == "ok" and operation.values is not None:
         yield "returns nothing"
     elif operation.status != "ok" or operation.op in ("write", "touch", "forget"):

@@ -1,6 +1,7 @@
 """The HTML report, in a real browser."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,15 @@ def test_the_timeline_shows_what_overlapped_and_what_came_after(show):
     assert "Before returning ok" in page.locator("#findings-erasure .fix").inner_text()
 
 
+def test_a_phone_shows_every_card_and_rule_without_scrolling_sideways(show):
+    page = show(render_html(result_with(findings={"erasure": [stale_window()]})))
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.locator(".scroll").evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
+    texts = sorted(extent(part) for part in page.locator(".card > *").all())
+    assert len(texts) == 8
+    assert all(above[1] <= below[0] + 1 for above, below in pairwise(texts))
+
+
 def test_hostile_text_stays_text_and_fits_a_phone(show):
     page = show(render_html(*hostile_run()))
     assert page.locator("script, img").count() == 0
@@ -100,6 +110,7 @@ def test_prove(show, command):
     page = show()
     assert "without expiry-check" in page.locator("h1").inner_text()
     assert page.locator(".lane").count() >= 3
+    assert "expiry-check" in page.locator(".fix").inner_text()
     assert extent(page.locator(".mark.deadline"))[1] <= extent(page.locator(".offending"))[0]
 
 
@@ -111,7 +122,7 @@ def test_a_driven_deadline_follows_the_stores_clock():
         row("read", 6, 7, values=["v"], clock=160),
     ]
     rows = timeline_of(Finding(message="", operations=operations, offender=3), Declaration()).rows
-    assert rows.index(Mark("deadline", "Deadline: TTL 60 s")) == 3
+    assert rows == ["0", "0", "+59.000 s", Mark("deadline", "Deadline: TTL 60 s"), "+60.000 s"]
 
 
 def test_a_bulk_write_is_folded_around_the_value_at_stake():
@@ -125,3 +136,10 @@ def test_a_bulk_write_is_folded_around_the_value_at_stake():
         "value 'v500'",
         "and 598 more like it",
     ]
+
+
+def test_an_excerpt_gives_no_count_of_its_own():
+    writes = [row("write", 2 * n, 2 * n + 1, value=f"v{n}") for n in range(23)]
+    operations = [*writes, row("read", 50, 51, values=["v22"])]
+    timeline = timeline_of(Finding(message="", operations=operations, offender=23, steps=104), Declaration())
+    assert (timeline.left_out, timeline.cards[0].request[-1]) == (80, "and many more like it")
