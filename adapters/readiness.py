@@ -1,14 +1,12 @@
 """Tells which built-in targets can run here, without importing any store."""
 
+import pkgutil
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
-from importlib.util import find_spec
 from pathlib import Path
 
 from forgetcheck.adapters.builtin import BUILT_INS, BuiltIn, install_command
-from forgetcheck.adapters.servers.postgres import find_postgres
 from forgetcheck.spec.errors import AdapterBroke
 
 MCP_MEMORY_PACKAGE = "@modelcontextprotocol/server-memory"
@@ -30,18 +28,10 @@ def find_mcp_memory(program: str = "mcp-server-memory") -> Path:
     return Path(found).absolute()
 
 
-def _find_redis() -> None:
-    # Without the client, the missing extra is told first.
-    if find_spec("redis"):
-        from forgetcheck.adapters.servers.redis import find_redis
-
-        find_redis()
-
-
-_FINDERS: dict[str, Callable[[], object]] = {
-    "postgres": find_postgres,
-    "redis-server": _find_redis,
-    "mcp-server-memory": find_mcp_memory,
+_FINDERS = {
+    "postgres": "servers.postgres:find_postgres",
+    "redis-server": "servers.redis:find_redis",
+    "mcp-server-memory": "readiness:find_mcp_memory",
 }
 
 
@@ -60,7 +50,10 @@ def _readiness(target: BuiltIn) -> Readiness:
     if target.program:
         needs.append(f"the program {target.program}")
         try:
-            _FINDERS[target.program]()
+            pkgutil.resolve_name(f"forgetcheck.adapters.{_FINDERS[target.program]}")()
+        except ImportError:
+            # A server's finder lives beside its client, so the missing extra is told first.
+            remedies = [f"run: {install_command(str(target.extra))}"]
         except AdapterBroke as error:
             remedies.append(str(error))
     first = next(iter(installed), None)

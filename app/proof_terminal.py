@@ -58,7 +58,7 @@ def _damage(found: Counterexample | None, otherwise: str) -> str:
 
 
 def _conclusion(proof: Proof) -> str:
-    machine = f"Without {', '.join(proof.without)}" if proof.without else "In the reference machine"
+    machine = f"Without {' and '.join(proof.without)}" if proof.without else "In the reference machine"
     if found := proof.counterexample:
         return f"{machine}, {_damage(found, '')}.\n{found.outcome}"
     if any(outcome.verdict != "proved" for outcome in proof.properties.values()):

@@ -4,15 +4,20 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from forgetcheck.adapters.builtin import load_built_in, needing_extra
-from forgetcheck.adapters.declarative.document import read_document
-from forgetcheck.adapters.declarative.schema import BuiltInWithOptions, HttpStore, McpStore
+from forgetcheck.adapters.declarative.document import convert, read_document
+from forgetcheck.adapters.declarative.schema import (
+    BuiltInWithOptions,
+    HttpRequest,
+    HttpStore,
+    McpStore,
+    ToolRequest,
+)
 from forgetcheck.adapters.interface import Adapter
 from forgetcheck.spec.errors import BadInput
 
 _KINDS: dict[str, Any] = {"target": BuiltInWithOptions, "http": HttpStore, "mcp": McpStore}
+_REQUESTS: dict[str, Any] = {"http": HttpRequest, "mcp": ToolRequest}
 
 
 def load_target(path: Path, options: Mapping[str, Any]) -> Callable[[], Adapter]:
@@ -35,8 +40,11 @@ def _parse(document: Any) -> BuiltInWithOptions | HttpStore | McpStore:
         raise BadInput("a target file needs exactly one of the fields `target`, `http` and `mcp`")
     if document.get("forgetcheck", 1) != 1:
         raise BadInput(f"this version of forgetcheck reads format 1, not {document['forgetcheck']!r}")
-    try:
-        target: BuiltInWithOptions | HttpStore | McpStore = msgspec.convert(document, _KINDS[kinds[0]])
-    except msgspec.ValidationError as error:
-        raise BadInput(str(error).replace("`$.", "`")) from None
+    (kind,) = kinds
+    # One by one, since msgspec does not say under which key of a mapping a mistake lies.
+    for method in ("read", "forget"):
+        if kind in _REQUESTS and isinstance(requests := document.get(method), dict):
+            for name, request in requests.items():
+                convert(request, _REQUESTS[kind], f"{method}.{name}")
+    target: BuiltInWithOptions | HttpStore | McpStore = convert(document, _KINDS[kind])
     return target

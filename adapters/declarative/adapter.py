@@ -13,12 +13,15 @@ import msgspec
 from forgetcheck.adapters.declarative.answers import Answer, NoAnswer, Transport
 from forgetcheck.adapters.declarative.paging import read_all
 from forgetcheck.adapters.declarative.schema import Request, Store
+from forgetcheck.adapters.declarative.symptoms import Symptoms
 from forgetcheck.adapters.declarative.templates import Fields, Templates, fields_in
 from forgetcheck.adapters.interface import Reply
 from forgetcheck.adapters.stores.support import OK, REFUSED, unique_id
 from forgetcheck.spec.errors import ForgetcheckError
 
 _PENDING: Reply = {"status": "pending"}
+# Long, since a miss may quote an erased value, or differ from another, anywhere in it.
+_MAX_MISS = 1 << 16
 
 
 class DeclaredAdapter:
@@ -28,6 +31,7 @@ class DeclaredAdapter:
         self._ids: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
         self._unanswered: Counter[tuple[str, str]] = Counter()
         self._counting = threading.Lock()
+        self._symptoms = Symptoms()
 
     def describe(self) -> Reply:
         store = self._store
@@ -64,6 +68,10 @@ class DeclaredAdapter:
                 stored = answer.first(request.stored) not in (None, False)
             if stored and request.id:
                 self._keep_ids(scope, key, answer.find(request.id))
+            if stored:
+                self._symptoms.stored(scope, value, ttl)
+            else:
+                self._symptoms.write_refused(answer)
         self._count_unanswered(scope, key, -1)
         return OK if stored else REFUSED
 
@@ -79,17 +87,21 @@ class DeclaredAdapter:
         with self._hiding_secrets():
             asked = self._each_record(request, _names(scope, key, subject) | {"text": text})
             results = [read_all(self._transport, request, fields) for fields in asked]
-        values = [self._templates.hide(value) for _, found in results for value in found]
-        served = all(answer.outcome in ("ok", "absent") for answer, _ in results)
-        reply: dict[str, Any] = {"status": "ok" if served or values else "refused", "values": values}
+            answers = [answer for answer, _ in results]
+            values = [self._templates.hide(value) for _, found in results for value in found]
+            if request.complete or (request.complete is None and request.by == "key"):
+                self._symptoms.complete_read(scope, path, answers, values)
+        served = all(answer.outcome in ("ok", "absent") for answer in answers)
         if values and not served:
             raise NoAnswer("only some of the key's records were served")
-        return reply | (
-            {"miss": self._templates.excerpt(results[0][0].wording())} if results and not values else {}
-        )
+        reply: dict[str, Any] = {"status": "ok" if served else "refused", "values": values}
+        if answers and not values:
+            reply["miss"] = self._templates.hide(answers[0].wording())[:_MAX_MISS]
+        return reply
 
     def forget(self, scope: str, key: str | None = None, subject: str | None = None) -> Reply:
         request = self._store.forget["key" if key is not None else "scope" if subject is None else "subject"]
+        self._symptoms.forgetting()
         if key is not None and _by_id(request) and self._unanswered[scope, key]:
             return _PENDING
         with self._hiding_secrets():
@@ -128,11 +140,8 @@ class DeclaredAdapter:
 
     def check_reachable(self) -> None:
         """One read of a name that no one has, so that a dead server or a bad token is told at once."""
-        fields = _names(*[f"forgetcheck{unique_id('probe')[:8]}"] * 3) | {
-            "text": "probe",
-            "offset": 0,
-            "page": 1,
-        }
+        name = f"forgetcheck{unique_id('probe')[:8]}"
+        fields = _names(name, name, name) | {"text": "probe", "offset": 0, "page": 1}
         request = min(self._store.read.values(), key=_by_id)
         with self._hiding_secrets():
             self._transport.send(request, fields | {"id": fields["uid"]})

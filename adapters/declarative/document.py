@@ -1,24 +1,30 @@
-"""Reads the YAML of a target, and words its mistakes in one line."""
+"""Reads a YAML file that a person wrote, and words its mistakes in one line."""
 
+import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import yaml
 
 from forgetcheck.spec.errors import BadInput
 
-_MAX_BYTES = 1 << 17
-_MAX_NODES = 20_000
+T = TypeVar("T")
+
+_HINTS = {
+    r"Expected `str( \| null)?`, got `(int|float|bool)`": "put quotes around it",
+    r"Expected `array`, got `str`": "write a list, as [a, b]",
+    r"Invalid RFC3339 encoded date": "write it as YYYY-MM-DD",
+}
 
 
-def read_document(path: Path) -> Any:
+def read_document(path: Path, max_kib: int = 128) -> Any:
     try:
         with path.open("rb") as file:
-            content = file.read(_MAX_BYTES + 1)
-        if len(content) > _MAX_BYTES:
-            raise BadInput(f"the file is over {_MAX_BYTES >> 10} KiB")
-        _check_nodes(yaml.compose(content, yaml.SafeLoader))
+            content = file.read((max_kib << 10) + 1)
+        if len(content) > max_kib << 10:
+            raise BadInput(f"the file is over {max_kib} KiB")
+        _check_nodes(yaml.compose(content, yaml.SafeLoader), most=max_kib * 250)
         return msgspec.to_builtins(yaml.safe_load(content))
     except OSError as error:
         raise BadInput(error.strerror) from None
@@ -31,10 +37,21 @@ def read_document(path: Path) -> Any:
         raise BadInput(f"not valid YAML: {error}") from None
 
 
-def _check_nodes(root: yaml.Node | None) -> None:
+def convert(document: Any, shape: type[T], place: str = "") -> T:
+    """`place` is where this part lies in the file."""
+    try:
+        return msgspec.convert(document, shape, str_keys=True)
+    except msgspec.ValidationError as error:
+        problem, _, within = str(error).partition(" - at ")
+        where = (within or "`$`").replace("`$", f"`{place}").replace("`.", "`")
+        hint = "".join(f"; {hint}" for pattern, hint in _HINTS.items() if re.match(pattern, problem))
+        raise BadInput(f"{problem} - at {where}".removesuffix(" - at ``") + hint) from None
+
+
+def _check_nodes(root: yaml.Node | None, most: int) -> None:
     waiting = [root]
     # Aliases can make a small file describe an endless tree.
-    for _ in range(_MAX_NODES):
+    for _ in range(most):
         if not waiting:
             return
         node = waiting.pop()
@@ -43,7 +60,7 @@ def _check_nodes(root: yaml.Node | None) -> None:
             waiting += [value for _, value in node.value]
         elif isinstance(node, yaml.SequenceNode):
             waiting += node.value
-    raise BadInput(f"the file describes over {_MAX_NODES} values")
+    raise BadInput(f"the file describes over {most} values")
 
 
 def _check_mapping(node: yaml.MappingNode) -> None:

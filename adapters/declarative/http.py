@@ -2,6 +2,7 @@
 
 import re
 import time
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -32,7 +33,11 @@ class CannotCarry(Exception):
 class HttpTransport:
     def __init__(self, server: HttpServer, templates: Templates) -> None:
         self._server, self._templates = server, templates
-        self._base = _base_url(templates.text(server.url, {}))
+        self._root = templates.text(server.url, {}).rstrip("/")
+        self._base = _base_url(self._root)
+        if (url := httpx.URL(self._root)).userinfo:
+            # This is the form in which they are sent, and so in which a server would echo them.
+            templates.keep_secret(b64encode(f"{url.username}:{url.password}".encode()).decode(), "...")
         try:
             self._headers(server.headers, dict.fromkeys(fields_in(server.headers), "name"))
         except CannotCarry as error:
@@ -96,6 +101,8 @@ class HttpTransport:
         self, wait: Wait, response: httpx.Response, answer: Answer, fields: Fields
     ) -> httpx.Request:
         if wait.path:
+            if wait.job and answer.first(wait.job) is None:
+                raise NoAnswer(f"the 202 has nothing at {wait.job}: {answer.text!r}")
             url = self._url(wait.path, {**fields, "job": answer.first(wait.job)}, {})
         elif "location" in response.headers:
             url = self._same_server(response.request.url, response.headers["location"])
@@ -121,7 +128,7 @@ class HttpTransport:
                 raise CannotCarry(f"{{{name}}}")
         filled = self._templates.text(path, fields, partial(quote, safe=""))
         try:
-            url = httpx.URL(f"{self._templates.text(self._server.url, {}).rstrip('/')}/{filled.lstrip('/')}")
+            url = httpx.URL(f"{self._root}/{filled.lstrip('/')}")
             return url.copy_merge_params(query) if query else url
         except httpx.InvalidURL as error:
             raise CannotCarry(path) from error

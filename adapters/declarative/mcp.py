@@ -12,7 +12,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import CONNECTION_CLOSED, TextContent
+from mcp.types import CONNECTION_CLOSED, EmbeddedResource, TextContent, TextResourceContents
 
 from forgetcheck.adapters.declarative.answers import Answer, NoAnswer
 from forgetcheck.adapters.declarative.schema import McpServer, McpStore, ToolRequest
@@ -45,7 +45,8 @@ class McpConnection:
             raise NoAnswer(f"{tool}: {self._cause(error)}") from None
         if result.structured_content is not None and not result.is_error:
             return json.dumps(result.structured_content, ensure_ascii=False), False
-        texts = [part.text for part in result.content if isinstance(part, TextContent)]
+        parts = [part.resource if isinstance(part, EmbeddedResource) else part for part in result.content]
+        texts = [part.text for part in parts if isinstance(part, TextContent | TextResourceContents)]
         return "\n".join(texts), bool(result.is_error)
 
     def close(self) -> None:

@@ -51,7 +51,7 @@ class Wait(Strict):
 
 class HttpRequest(Request, kw_only=True):
     path: str
-    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "GET"
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "get", "post", "put", "patch", "delete"] = "GET"
     query: dict[str, Scalar] = {}
     headers: dict[str, Scalar] = {}
     json: Any = None

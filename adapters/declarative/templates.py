@@ -38,11 +38,15 @@ class Templates:
             raise BadInput(f"the environment variable {unset[0]} is not set")
         # A token read from a file often ends in a newline.
         self._variables = {name: os.environ[name].strip() for name in names}
-        self._secrets = {
-            form: f"${{{name}}}" for name, value in self._variables.items() for form in _spellings(value)
-        }
+        self._secrets: dict[str, str] = {}
+        self._any_secret = re.compile("(?!)")
+        for name, value in self._variables.items():
+            self.keep_secret(value, f"${{{name}}}")
+
+    def keep_secret(self, secret: str, shown_as: str) -> None:
+        self._secrets |= dict.fromkeys(_spellings(secret), shown_as)
         longest_first = sorted(self._secrets, key=len, reverse=True)
-        self._any_secret = re.compile("|".join(map(_secret_pattern, longest_first)) or "(?!)")
+        self._any_secret = re.compile("|".join(map(_secret_pattern, longest_first)))
 
     def text(self, template: str, fields: Fields, escape: Callable[[str], str] = str) -> str:
         """One pass, so that a placeholder inside a name is left as it is."""

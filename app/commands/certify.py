@@ -6,7 +6,8 @@ Defaults for TARGET and the flags may be set under [tool.forgetcheck] in pyproje
 import argparse
 from pathlib import Path
 
-from forgetcheck.commands.shared import add_output_arguments, add_target_arguments, print_result, progress
+from forgetcheck.commands.shared import add_output_arguments, add_target_arguments, print_result
+from forgetcheck.progress import progress
 from forgetcheck.spec.errors import BadInput
 
 
@@ -20,7 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     effort = parser.add_mutually_exclusive_group()
     effort.add_argument("--budget", type=float, metavar="SECONDS", help="how long to search (default 30)")
     effort.add_argument(
-        "--examples", type=int, metavar="N", help="run every scenario, then N random programs"
+        "--examples",
+        type=int,
+        metavar="N",
+        help="in place of a budget: the essential scenarios, up to 25 N more, then N random programs",
     )
     add("--shrink-budget", type=float, metavar="SECONDS", help="how long to shrink the findings (default 30)")
     add(

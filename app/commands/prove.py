@@ -7,7 +7,7 @@ import argparse
 import json
 from pathlib import Path
 
-from forgetcheck.commands.shared import progress
+from forgetcheck.progress import progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,17 +28,19 @@ def run(args: argparse.Namespace) -> int:
     from forgetcheck.model.proof.induction import STEPS, Induction
     from forgetcheck.model.proof.prover import prove
     from forgetcheck.proof_terminal import show_proof
+    from forgetcheck.reports.files import report_files
     from forgetcheck.reports.html import render_proof
     from forgetcheck.traces.files import write_whole
 
+    page = report_files(vars(args)).get("html")
     with progress() as report:
         proof = prove([name.strip() for names in args.without for name in names.split(",")], progress=report)
     if args.smtlib is not None:
         induction = Induction()
         for step in STEPS:
             write_whole(args.smtlib / f"{step}.smt2", induction.script(step, proof.without).encode())
-    if args.html is not None:
-        write_whole(args.html, render_proof(proof.to_json()).encode())
+    if page is not None:
+        write_whole(page, render_proof(proof.to_json()).encode())
     if args.json:
         print(json.dumps(proof.to_json()))
     else:

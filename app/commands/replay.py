@@ -2,13 +2,8 @@
 
 import argparse
 
-from forgetcheck.commands.shared import (
-    add_output_arguments,
-    add_target_arguments,
-    emit,
-    progress,
-    target_settings,
-)
+from forgetcheck.commands.shared import add_output_arguments, add_target_arguments, print_result
+from forgetcheck.progress import progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +14,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from forgetcheck.api import replay
+    from forgetcheck.reports.files import report_files, write_reports
 
+    reports = report_files(vars(args))
+    given = {"options": dict(args.option), "disposable": args.disposable, "timeout": args.timeout}
+    opening = {name: value for name, value in given.items() if value is not None}
     with progress() as report:
-        result = replay(args.trace, args.target, **target_settings(args), progress=report)
-    return emit(result, args)
+        result = replay(args.trace, args.target, **opening, progress=report)
+    write_reports(result, None, reports)
+    return print_result(result, None, as_json=args.json)

@@ -11,14 +11,7 @@ if TYPE_CHECKING:
     from forgetcheck.gate.review import Review
     from forgetcheck.spec.results import Result
 
-__all__ = [
-    "add_output_arguments",
-    "add_target_arguments",
-    "emit",
-    "print_result",
-    "progress",
-    "target_settings",
-]
+__all__ = ["add_output_arguments", "add_target_arguments", "emit", "print_result", "progress"]
 
 
 def add_target_arguments(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
@@ -56,11 +49,6 @@ def _option(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def target_settings(args: argparse.Namespace) -> dict[str, Any]:
-    given = {"options": dict(args.option), "disposable": args.disposable, "timeout": args.timeout}
-    return {name: value for name, value in given.items() if value is not None}
-
-
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the result as one JSON object")
@@ -85,7 +73,7 @@ def print_result(result: "Result", review: "Review | None", *, as_json: bool) ->
 
     if as_json:
         print(json.dumps(to_json(result, review)))
-    else:
+    elif not _never_began(result):
         from forgetcheck.terminal import show
 
         show(result)
@@ -94,3 +82,8 @@ def print_result(result: "Result", review: "Review | None", *, as_json: bool) ->
     if result.error is not None:
         print(f"forgetcheck: {printable(result.error)}", file=sys.stderr)
     return gate_status(result, review)
+
+
+def _never_began(result: "Result") -> bool:
+    """Then the error says all that there is to say, and a table of untested rules would bury it."""
+    return result.error is not None and result.store is None and result.command != "audit"

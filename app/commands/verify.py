@@ -1,6 +1,7 @@
 """Check a signed result, offline."""
 
 import argparse
+import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -18,8 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import json
-
     import msgspec
 
     from forgetcheck.evidence.verification import verify
@@ -43,7 +42,7 @@ def _tell(verification: "Verification") -> Iterator[str]:
     yield f"Signed at: {verification.signed_at}, by the signer's clock"
     yield f"Store: {store_name(result)}"
     if result.store and result.store.config:
-        yield f"Configuration: {result.store.config}"
+        yield f"Configuration: {json.dumps(result.store.config)}"
     yield f"{headline(result)} ({level_terms(result)})"
     for verdict in ("pass", "fail", "unsupported", "untested"):
         if names := [name for name, rule in result.rules.items() if rule.verdict == verdict]:

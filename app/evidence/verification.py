@@ -1,6 +1,7 @@
 """Checks a signed result offline. Nothing that the file names is run."""
 
 import json
+import os
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -66,6 +67,8 @@ def _read_envelope(file: Path) -> Envelope:
             signature.setdefault("keyid", "")
         msgspec.convert(fields["payloadType"], str).encode()
         return Envelope.from_dict(fields)
+    except json.JSONDecodeError as error:
+        raise BadInput(f"{file}: not a DSSE envelope, since it is not JSON: {error}") from error
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, FormatError) as error:
         raise BadInput(f"{file}: not a DSSE envelope, such as the result.dsse.json of --sign") from error
 
@@ -120,6 +123,8 @@ def _file_problems(statement: Statement, folder: Path) -> Iterator[str]:
             # A report only repeats what the envelope holds, so it may be left out.
             if kind == "trace":
                 yield f"missing trace: {subject.name} is not beside the result"
+        elif not os.access(path, os.R_OK):
+            raise BadInput(f"{path}: Permission denied")
         elif digest_of(path) != subject.digest:
             yield f"changed {kind}: {subject.name} does not match its signed digest"
 

@@ -10,13 +10,14 @@ from typing import Annotated, Literal
 import msgspec
 import yaml
 
+from forgetcheck.adapters.declarative.document import convert, read_document
 from forgetcheck.spec.errors import BadInput
 from forgetcheck.spec.results import Finding
 from forgetcheck.spec.rules import catalogue
 from forgetcheck.traces.files import read_trace, write_trace, write_whole
 
 ANY_CASE = "*"
-MAX_BYTES = 1 << 20
+MAX_KIB = 1024
 
 
 class Known(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -35,7 +36,7 @@ class Known(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbi
 
     def __post_init__(self) -> None:
         if self.rule not in catalogue():
-            raise ValueError(f"{self.rule!r} is not a rule")
+            raise ValueError(f"{self.rule!r} is not a rule; the rules are {', '.join(catalogue())}")
 
     def covers(self, rule: str, finding: Finding) -> bool:
         return (self.rule, self.path) == (rule, finding.path) and self.case in (finding.case, ANY_CASE)
@@ -46,6 +47,12 @@ class BaselineFile(msgspec.Struct, forbid_unknown_fields=True):
     known: list[Known] | None = None
 
 
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        # Entries that shared an anchored date could not be edited or deleted one at a time.
+        return True
+
+
 @dataclass
 class Baseline:
     file: Path
@@ -53,17 +60,14 @@ class Baseline:
 
     @classmethod
     def read(cls, file: Path) -> "Baseline":
-        try:
-            if file.stat().st_size > MAX_BYTES:
-                raise ValueError("a baseline may be 1 MiB at most")
-            with file.open("rb") as stream:
-                content = msgspec.convert(yaml.safe_load(stream), BaselineFile)
-        except FileNotFoundError as error:
+        if not file.exists():
             raise BadInput(
                 f"{file}: no such baseline; write it with --accept REASON (pytest: --forgetcheck-accept)"
-            ) from error
-        except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
-            raise BadInput(f"{file}: {' '.join(str(error).split())}") from error
+            )
+        try:
+            content = convert(read_document(file, MAX_KIB), BaselineFile)
+        except BadInput as error:
+            raise BadInput(f"{file}: {error}") from None
         baseline = cls(file, content.known or [])
         for trace in filter(None, map(baseline.trace_of, baseline.known)):
             read_trace(trace)
@@ -88,7 +92,7 @@ class Baseline:
     def write(self, without: list[Known]) -> None:
         self.known = [entry for entry in self.known if entry not in without]
         rows = msgspec.to_builtins(BaselineFile(1, self.known), builtin_types=[date])
-        write_whole(self.file, yaml.safe_dump(rows, sort_keys=False, allow_unicode=True).encode())
+        write_whole(self.file, yaml.dump(rows, Dumper=_Dumper, sort_keys=False, allow_unicode=True).encode())
         for name in {self._trace_name(entry) for entry in without} - {entry.trace for entry in self.known}:
             (self.file.parent / name).unlink(missing_ok=True)
 

@@ -45,12 +45,23 @@ def new_findings(result: Result, review: Review | None) -> Iterator[tuple[str, F
                 yield rule, finding
 
 
+def is_hidden(name: str, result: Result, review: Review | None) -> bool:
+    """Whether a known failure keeps this rule from being tested.
+
+    Where no kind of forget erases, nothing can come back. Whatever does is also an `erasure` finding.
+    """
+    if name != "resurrection" or result.rules[name].verdict != "untested" or not (review and result.store):
+        return False
+    leaking = {f.case for f in result.rules["erasure"].findings if review.covering("erasure", f)}
+    return bool(leaking) and leaking >= set(result.store.forget)
+
+
 def gate_status(result: Result, review: Review | None) -> Exit:
     if review is None:
         return result.exit_status
     if any(new_findings(result, review)) or review.having("fixed", "expired"):
         return Exit.VIOLATED
-    demanded = {name: result.rules[name] for name in demanded_rules(result)}
+    demanded = {n: result.rules[n] for n in demanded_rules(result) if not is_hidden(n, result, review)}
     told = all(rule.findings or is_met(name, rule.verdict) for name, rule in demanded.items())
     unchecked = any(standing.entry.rule in demanded for standing in review.having("unchecked"))
     return Exit.HOLDS if told and not unchecked and result.error is None else Exit.COULD_NOT_TELL

@@ -19,6 +19,9 @@ from forgetcheck.spec.errors import ForgetcheckError
 from forgetcheck.spec.rules import catalogue
 from forgetcheck.traces.files import write_whole
 
+# A fixture that fails should show its own traceback, and not this module's.
+__tracebackhide__ = True
+
 PLUGIN_NAME = "forgetcheck-gates"
 FIXTURES = pytest.StashKey[list[str]]()
 
@@ -59,7 +62,6 @@ class Gates:
             item.fixturenames = ["request", RULE]
 
     def check(self, request: pytest.FixtureRequest, rule: str) -> None:
-        __tracebackhide__ = True
         run = self._run_once(request)
         if run.summary:
             request.node.user_properties.append(("forgetcheck", run.summary))

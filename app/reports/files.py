@@ -1,5 +1,6 @@
 """Writes the reports that were asked for."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,9 @@ def report_files(settings: Mapping[str, Any]) -> dict[str, Path]:
         # `audit --html *.jsonl` must not cost the user their first log.
         if file.exists() and not (file.is_file() and file.suffix.lower() in ("", SUFFIXES[kind])):
             raise BadInput(f"--{kind} would replace {file}, which is not a {SUFFIXES[kind]} file")
+        folder = next(filter(Path.exists, file.absolute().parents))
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise BadInput(f"--{kind}: cannot write {file}, since {folder} is not a writable folder")
     return files
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from forgetcheck.gate.review import Review, Standing, demanded_rules, gate_status, new_findings
+from forgetcheck.gate.review import Review, Standing, demanded_rules, gate_status, is_hidden, new_findings
 from forgetcheck.reports.wording import counted, finding_facts, label, printable
 from forgetcheck.spec.errors import Exit
 from forgetcheck.spec.results import Finding, Result
@@ -17,8 +17,6 @@ STANDINGS = {
     "unseen": "is in the baseline and did not show this time",
     "unchecked": "is in the baseline but could not be checked",
 }
-
-
 GATE_STATES = {Exit.HOLDS: "passes", Exit.VIOLATED: "fails", Exit.COULD_NOT_TELL: "could not tell"}
 
 State = Literal["passed", "failed", "error", "tolerated", "skipped"]
@@ -50,6 +48,8 @@ def _without_new_failure(name: str, result: Result, review: Review | None) -> tu
             return "tolerated", f"fails, but level {result.demanded} does not demand it"
     elif result.error:
         return "error", f"the run did not finish: {result.error}"
+    elif is_hidden(name, result, review):
+        return "tolerated", "cannot be tested until the known failures of erasure are fixed"
     elif review and (unchecked := review.having("unchecked", rule=name)):
         return "error", tell_standing(unchecked[0])
     elif review and rule.findings:

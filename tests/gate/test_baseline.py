@@ -1,6 +1,6 @@
 import json
 import shutil
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pytest
@@ -47,6 +47,20 @@ def test_accepting_again_keeps_reasons_and_renews_no_date(gate):
         ("cache", "ticket 12"),
         ("get", "ticket 13"),
     ]
+
+
+def test_a_forget_that_does_nothing_can_be_accepted(gate):
+    status, _, result = gate("--accept", "ticket 13", leaks="cache get")
+    assert (result["rules"]["resurrection"]["verdict"], result["level"], status) == ("untested", "hint", 0)
+
+
+def test_an_entry_can_be_deleted_alone(tmp_path):
+    day = date(2400, 1, 1)
+    entries = [Known(rule=rule, reason="r", expires=day) for rule in ("erasure", "expiry")]
+    Baseline(tmp_path / FILE, entries).write(without=[])
+    head, _, last = (tmp_path / FILE).read_text().split("- ")
+    (tmp_path / FILE).write_text(f"{head}- {last}")
+    assert Baseline.read(tmp_path / FILE).known == entries[1:]
 
 
 def test_a_broken_adapter_fixes_nothing_and_loses_nothing(gate):
@@ -106,11 +120,13 @@ def test_clean_replays_do_not_always_mean_fixed(recheck):
         ("{rule: erasure, reason: ' '}", "reason"),
         ("{rule: erasur, reason: r}", "'erasur' is not a rule"),
         ("{rule: erasure, reason: r, expiry: 2030-01-01}", "unknown field `expiry`"),
-        ("{rule: erasure, reason: r, expires: 01/02/2030}", "expires"),
+        ("{rule: erasure, reason: r, expires: 01/02/2030}", "expires`; write it as YYYY-MM-DD"),
+        ("{rule: erasure, reason: 412}", "reason`; put quotes around it"),
+        ("{rule: erasure, reason: r, path: get, path: list}", "line 3: `path` appears twice"),
         ("{rule: erasure, reason: r, trace: ../t.jsonl}", "outside the baseline's folder"),
         ("{rule: erasure, reason: r, trace: gone.jsonl}", "gone.jsonl"),
         ("{rule: erasure, reason: r, expires: 2030-02-31}", "day is out of range"),
-        ("!!python/name:os.getcwd", "constructor"),
+        ("!!python/name:os.getcwd", "line 3: not valid YAML"),
     ],
 )
 def test_a_wrong_entry_is_named(tmp_path, entry, cause):

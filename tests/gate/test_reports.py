@@ -1,20 +1,28 @@
+import io
+import sys
 from xml.etree import ElementTree
 
 import pytest
 from gate.samples import hostile_run, result_with, review_of, stale_window
 from markdown_it import MarkdownIt
 
+from forgetcheck.cli import main
 from forgetcheck.gate.review import gate_status
 from forgetcheck.reports.badge import render_badge
 from forgetcheck.reports.files import RENDERERS
 from forgetcheck.reports.junit import render_junit
 from forgetcheck.reports.markdown import render_markdown
 from forgetcheck.reports.outcomes import outcome_of
+from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.results import Finding
 
 ERASURE = {"erasure": [stale_window()]}
 OTHER_PATH = {"erasure": [stale_window(), Finding(message="also here", path="list", case="key")]}
 OTHER_CASE = {"erasure": [stale_window(), Finding(message="also so", path="replica", case="scope")]}
+
+
+def nothing_came_back(*kinds_of_forget):
+    return result_with({"resurrection": "untested"}, ERASURE, store=Declaration(forget=kinds_of_forget))
 
 
 @pytest.mark.parametrize(
@@ -40,6 +48,9 @@ OTHER_CASE = {"erasure": [stale_window(), Finding(message="also so", path="repli
         (result_with(), review_of("unchecked"), "erasure", "error", 3),
         (result_with(findings=ERASURE, error="it hung"), review_of(), "erasure", "error", 3),
         (result_with({"isolation": "untested"}, ERASURE), review_of(), "isolation", "error", 3),
+        (nothing_came_back("key"), review_of(), "resurrection", "tolerated", 0),
+        (nothing_came_back("key", "scope"), review_of(), "resurrection", "error", 3),
+        (nothing_came_back("key"), None, "resurrection", "error", 1),
     ],
 )
 def test_the_exit_status_the_outcomes_and_junit_agree(result, review, rule, state, status):
@@ -97,6 +108,20 @@ def test_hostile_text_stays_text_in_markdown():
 def test_a_report_does_not_replace_a_log(command, tmp_path):
     log = tmp_path / "a.jsonl"
     log.write_text('{"op":"sweep","call":0,"return":1}\n')
-    for call in (["audit", "--html", log, log], ["certify", "reference", "--junit", log]):
+    for call in (["audit", "--html", log, log], ["certify", "x", "--junit", log], ["prove", "--html", log]):
         run = command(*call)
         assert (run.returncode, "would replace" in run.stderr, "sweep" in log.read_text()) == (2, True, True)
+
+
+@pytest.mark.parametrize("call", [["certify", "no-such-target"], ["replay", "no-such-trace", "reference"]])
+def test_a_report_that_cannot_be_written_is_told_before_the_run(command, tmp_path, call):
+    (tmp_path / "file").touch()
+    run = command(*call, "--html", "file/more/report.html")
+    assert (run.returncode, "file is not a writable folder" in run.stderr) == (2, True)
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert main(["keygen", "caf\xe9"]) == 0
+    assert terminal.buffer.getvalue().startswith(rb"caf\xe9.key")

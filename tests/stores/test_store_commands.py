@@ -42,6 +42,17 @@ def test_targets_gives_the_install_commands(command, monkeypatch):
     assert "npm install --global @modelcontextprotocol/server-memory" in targets["mcp-memory"]["remedies"][1]
 
 
+def test_targets_needs_no_servers_client(command, monkeypatch):
+    for server, client in (("postgres", "psycopg"), ("redis", "redis")):
+        monkeypatch.delitem(sys.modules, f"forgetcheck.adapters.servers.{server}", raising=False)
+        monkeypatch.setitem(sys.modules, client, None)
+    monkeypatch.delitem(sys.modules, readiness.__name__)
+    monkeypatch.setattr("forgetcheck.adapters.readiness", readiness)
+    targets = json.loads(command("targets", "--json")[1])["targets"]
+    assert targets["postgres-naive"]["remedies"] == ["run: pip install 'psycopg[binary,pool]'"]
+    assert targets["redis-replica"]["remedies"] == ["run: pip install redis"]
+
+
 def test_the_skeleton_is_certified_as_it_is(command, tmp_path):
     status, text, _ = command("init")
     assert status == 0
@@ -66,7 +77,7 @@ def test_init_refuses_a_file_that_could_not_be_certified(command, tmp_path, name
 
 
 def assert_one_line(outcome, status, words):
-    assert outcome[0] == status
+    assert outcome[:2] == (status, "")
     (line,) = outcome[2].splitlines()
     assert words in line
 

@@ -1,6 +1,7 @@
 """YAML targets against a real HTTP server on loopback."""
 
 import json
+from contextlib import nullcontext
 
 import pytest
 from stores.memory_api import TOKEN
@@ -230,3 +231,45 @@ def test_no_part_of_a_token_survives_in_a_receipt_or_a_long_error(api, with_ids,
         store.forget("t", key="k")
     assert "s3" not in str(failure.value)
     assert len(str(failure.value)) <= 400
+
+
+def test_a_method_in_lower_case_and_a_quoted_status(api, acme, connect):
+    acme["forget"]["key"] |= {"method": "delete", "statuses": {"404": "ok"}}
+    assert connect(acme).forget("t", key="absent")["status"] == "ok"
+
+
+def test_a_miss_keeps_a_value_that_it_quotes_late(api, acme, connect):
+    store = connect(acme)
+    api.script = [(404, {"help": "x" * 2000, "was": "erased-value"}, {})]
+    assert "erased-value" in store.read("t", "get", key="k")["miss"]
+
+
+def test_a_wrong_values_path_is_not_blamed_on_the_store(api, acme, connect):
+    acme["read"]["list"]["values"] = "$.items[*].txt"
+    store = connect(acme)
+    store.write("t", "k", "a value", "s", None)
+    with pytest.raises(AdapterBroke, match=r"`read\.list\.values` selects nothing"):
+        store.read("t", "list")
+
+
+def test_an_erased_value_beside_the_values_is_a_disclosure(api, acme, connect):
+    store = connect(acme)
+    store.write("t", "k", "a value", "s", None)
+    store.forget("t", key="k")
+    api.script = [(200, {"text": None, "previous": "a value"}, {})]
+    assert "a value" in store.read("t", "get", key="k")["miss"]
+
+
+@pytest.mark.parametrize("accepted_one", [False, True])
+def test_a_server_that_accepts_no_write_is_quoted(api, acme, connect, accepted_one):
+    store = connect(acme)
+    api.script = [None] * accepted_one + [(422, {"missing": "content"}, {})] * 20
+    with nullcontext() if accepted_one else pytest.raises(AdapterBroke, match=r"422 .*missing.*content"):
+        for _ in range(21):
+            store.write("t", "k", "v", "s", None)
+
+
+def test_credentials_in_the_address_are_hidden_as_they_are_sent(api, acme, connect):
+    acme["http"]["url"] = api.url.replace("//", "//me:hunter2@")
+    acme["read"]["get"]["statuses"] = {401: "absent"}
+    assert connect(acme).read("t", "get", key="k")["miss"] == '401 {"error": "bad token Basic ..."}'
