@@ -8,7 +8,7 @@ import secrets
 import threading
 import time
 import warnings
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
@@ -83,7 +83,7 @@ class Recorder:
             returned = self._now()
         finally:
             with self._lock:
-                if self._running.pop(id(row), None) or self._file is None:
+                if self._running.pop(id(row), None):
                     self._record(row, call, returned)
 
     def close(self) -> None:
@@ -123,8 +123,9 @@ class Recorder:
             row |= {"text": self._digest(given["text"]), "complete": False}
         if "value" in given:
             row["value"] = self._digest(given["value"])
-        if given.get("values") is not None:
-            row["values"] = [self._digest(value) for value in given["values"]]
+        if (values := given.get("values")) is not None:
+            is_one = isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable)
+            row["values"] = list(map(self._digest, [values] if is_one else values))
         if receipt := given.get("receipt"):
             parts = receipt if isinstance(receipt, Mapping) else {}
             kept = {name: parts[name] for name in ("id", "epoch", "disclosures") if name in parts}
@@ -177,7 +178,9 @@ class _RecordedAdapter:
         signature = inspect.signature(method)
 
         def begin(args: tuple[Any, ...], kwargs: Row, stack: ExitStack) -> Row:
-            request = {**signature.bind(*args, **kwargs).arguments, **kwargs}
+            bound = signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            request = {**bound.arguments, **kwargs}
             request.setdefault("complete", self._paths.get(request.get("path", ""), {}).get("complete"))
             return stack.enter_context(self._recorder.operation(op, **request))
 

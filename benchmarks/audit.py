@@ -25,6 +25,8 @@ AUDIT = [
     "audit",
     "--json",
 ]
+# An installed package has its bytecode, so compiling is not what is measured.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
 class Run(NamedTuple):
@@ -92,7 +94,7 @@ def parse_seconds(log: Path) -> float:
 def audit(log: Path, expected_exit: int, *flags: str) -> Run:
     with tempfile.TemporaryFile() as output:
         started = time.perf_counter()
-        process = subprocess.Popen([*AUDIT, *flags, str(log)], stdout=output)
+        process = subprocess.Popen([*AUDIT, *flags, str(log)], stdout=output, env=ENVIRONMENT)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)

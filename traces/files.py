@@ -14,6 +14,7 @@ import msgspec
 from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.errors import BadInput
 from forgetcheck.spec.operations import Operation
+from forgetcheck.traces.inputs.documents import document_rows, is_document
 from forgetcheck.traces.logfile import open_log
 from forgetcheck.traces.rows import (
     OBSERVER_TIMES,
@@ -48,15 +49,15 @@ def read_trace(path: Path) -> Trace:
     trace = Trace([])
     rows: list[Row] = []
     with open_log(path) as log:
-        for line, raw in log.objects(log.lines()):
+        for line, raw in document_rows(log) if is_document(log.first_line()) else log.objects(log.lines()):
             with located(log.name, line):
                 if is_header(raw):
                     trace.store = parse_header(raw)
                     trace.about = {name: raw[name] for name in raw if name not in _NOT_ABOUT}
                 else:
                     rows.append(parse_row(raw) | {"file": log.name, "line": line})
-        if log.notes:
-            raise BadInput(f"{log.notes[0].removesuffix(', and was left out')}; a trace must be whole")
+        if log.cuts:
+            raise BadInput(f"{log.name}: {log.cuts[0]}; a trace must be whole")
     for fields in (OBSERVER_TIMES, STORE_TIMES):
         _to_floats(rows, fields)
     call = min((row["call"] for row in rows if "call" in row), default=0.0)

@@ -13,10 +13,11 @@ from itertools import chain
 from typing import Any, cast
 
 from forgetcheck.spec.errors import BadInput
-from forgetcheck.traces.rows import BadRow, NotJson, Row, decode, located
+from forgetcheck.traces.rows import BadRow, NotJson, Row, decode, is_unfinished, located
 
 MAX_LINE = 16 << 20
 SMALL_FILE = 256 << 10
+BARE_RETURN = "a carriage return with no line feed; save with LF or CRLF line ends"
 _BLOCK = 256 << 10
 
 
@@ -30,7 +31,9 @@ class LongLine(BadRow):
 class LogFile:
     def __init__(self, name: str, stream: io.BufferedReader) -> None:
         self.name = name
-        self.notes: list[str] = []
+        # The signs, so far, that the file ends early.
+        self.cuts: list[str] = []
+        self.unused_columns: list[str] = []
         self._stream = stream
         self._blocks = self._read()
         self._head: list[bytes] = []
@@ -47,6 +50,13 @@ class LogFile:
     @property
     def share_read(self) -> float | None:
         return self._stream.tell() / self._size if self._size else None
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [f"{self.name}: {cut}; what came before was read" for cut in self.cuts]
+        if self.unused_columns:
+            notes.append(f"{self.name}: columns that were not used: {', '.join(self.unused_columns)}")
+        return notes
 
     def first_line(self) -> bytes:
         """The first that is not blank. It is still there to be read."""
@@ -79,16 +89,19 @@ class LogFile:
             if line.isspace():
                 continue
             try:
-                yield number, as_object(decode(line))
-            except BadRow as error:
-                if isinstance(error, NotJson) and not line.endswith(b"\n") and line.lstrip()[:1] == b"{":
-                    return self.note_cut(number)
+                # Files that were joined with `cat` each bring their own mark.
+                yield number, as_object(decode(line.removeprefix(codecs.BOM_UTF8)))
+            except NotJson as error:
+                with located(self.name, number):
+                    if line.endswith(b"\n") or not is_unfinished(line):
+                        raise BadRow(BARE_RETURN if b"}\r{" in line else error) from None
+                self.note_cut(number)
+            except BadRow:
                 with located(self.name, number):
                     raise
-        return None
 
     def note_cut(self, line: int) -> None:
-        self.notes.append(f"{self.name}: line {line} is cut off, and was left out")
+        self.cuts.append(f"line {line} is cut off")
 
     def _read(self) -> Iterator[bytes]:
         try:
@@ -119,7 +132,7 @@ class LogFile:
                 pieces.append(piece[end:])
                 length += len(piece) - end
         except EOFError:
-            self.notes.append(f"{self.name}: the gzip data is cut off; what came before was read")
+            self.cuts.append("the gzip data is cut off")
         if length:
             yield b"".join(pieces)
 

@@ -37,7 +37,7 @@ class BadRow(Exception):
 
 
 class NotJson(BadRow):
-    """On a last line with no line end, this means that the file was cut off."""
+    """Text that does not parse, as against JSON that is past a limit."""
 
 
 @contextmanager
@@ -49,10 +49,19 @@ def located(file: str, line: int) -> Iterator[None]:
 
 
 def check_nesting(text: bytes) -> None:
-    if text.count(b"{") + text.count(b"[") > MAX_NESTING:
-        brackets = _STRING.sub(b"", text).translate(None, _NOT_BRACKETS)
-        if any(depth > MAX_NESTING for depth in accumulate(1 if b in b"[{" else -1 for b in brackets)):
-            raise BadRow(f"nested more than {MAX_NESTING} levels deep")
+    may_be_deep = text.count(b"{") + text.count(b"[") > MAX_NESTING
+    if may_be_deep and any(depth > MAX_NESTING for depth in _depths(text)):
+        raise BadRow(f"nested more than {MAX_NESTING} levels deep")
+
+
+def is_unfinished(line: bytes) -> bool:
+    """Whether it opens an object and never closes it."""
+    return line.lstrip().startswith(b"{") and all(_depths(line))
+
+
+def _depths(text: bytes) -> Iterator[int]:
+    brackets = _STRING.sub(b"", text).translate(None, _NOT_BRACKETS)
+    return accumulate(1 if bracket in b"[{" else -1 for bracket in brackets)
 
 
 def decode(line: bytes) -> Any:
@@ -116,10 +125,17 @@ def _sorted(value: Any) -> Any:
 def _one_of(words: tuple[str, ...], wanted: str) -> Callable[[Any], str]:
     def parse(raw: Any) -> str:
         if (word := as_text(raw).strip().lower()) not in words:
-            raise ValueError(f"must be {wanted}; other words need --mapping")
+            raise ValueError(f"must be {wanted}; to audit other words, use --mapping")
         return word
 
     return parse
+
+
+def _name(raw: Any) -> str:
+    """Taken as its text, a batch of names would match no record."""
+    if isinstance(raw, list):
+        raise ValueError("is a list; give each record a row of its own")
+    return as_text(raw)
 
 
 def _texts(raw: Any) -> list[str]:
@@ -155,8 +171,8 @@ def _objects(raw: Any) -> list[Row]:
 FIELDS: dict[str, Callable[[Any], Any]] = {
     "op": _one_of(OPS, "write, read, forget or another adapter method"),
     "status": _one_of(STATUSES, "ok, refused, pending or unknown"),
-    **dict.fromkeys(("id", "scope", "path", "key", "subject", "text", "value"), as_text),
-    **dict.fromkeys(("name", "hold", "error"), as_text),
+    **dict.fromkeys(("id", "scope", "path", "text", "value", "name", "hold", "error"), as_text),
+    **dict.fromkeys(("key", "subject"), _name),
     **dict.fromkeys(("values", "other_text"), _texts),
     **dict.fromkeys(("miss", "receipt"), lambda raw: raw),
     **dict.fromkeys(("ttl", "overlap"), _duration),

@@ -65,7 +65,11 @@ def test_a_busy_correct_store_is_not_accused(tmp_path, shape):
         ([], set()),
         ([{"forgetcheck": 1}], set()),
         (ROWS[:1], set()),
-        (ROWS[:2], {"isolation", "expiry"}),
+        (ROWS[:2], {"isolation"}),
+        ([ROWS[0], ROWS[2] | {"values": []}], {"expiry"}),
+        ([{"forgetcheck": 1, "ttl": {"resolution": 1}}, ROWS[0], ROWS[2]], {"isolation"}),
+        ([ROWS[3], ROWS[4] | {"status": "pending"}, ROWS[7]], {"isolation"}),
+        ([ROWS[3], ROWS[4] | {"status": "unknown", "commit": 2}, ROWS[7]], {"isolation"}),
         (ROWS[3:5], {"receipt"}),
         (ROWS[3:6], {"receipt", "erasure"}),
         ([*ROWS[3:6], row("read", 8, 9, key="k1", values=[])], {"receipt", "erasure", "resurrection"}),
@@ -77,6 +81,23 @@ def test_only_what_was_exercised_passes(tmp_path, rows, passed):
     result = audit(save(tmp_path / "log", rows))
     assert (verdicts(result, "pass"), result.exit_status) == (passed, 0 if passed else 3)
     assert all(rule.checks if rule.verdict == "pass" else rule.reason for rule in result.rules.values())
+
+
+def test_other_peoples_records_earn_a_subject_no_pass(tmp_path):
+    rows = [ROWS[0], ROWS[3], ROWS[4], ROWS[6] | {"values": []}]
+    log = save(tmp_path / "log", rows)
+    assert verdicts(audit(log, subject="bob"), "pass") == {"expiry"}
+    assert verdicts(audit(log, subject="zoë"), "pass") == {"erasure", "receipt"}
+
+
+def test_isolation_says_when_there_was_one_scope(tmp_path):
+    assert "one scope" in audit(save(tmp_path / "log", ROWS)).rules["isolation"].notes[0]
+    assert not audit(save(tmp_path / "log", [*ROWS, ROWS[0] | {"scope": "t2"}])).rules["isolation"].notes
+
+
+def test_rows_that_were_shipped_twice_accuse_no_one_new(tmp_path):
+    lines = offending_lines(audit(save(tmp_path / "log", ROWS * 2), complete=True))
+    assert {rule: sorted({(n - 1) % len(ROWS) + 1 for n in lines[rule]}) for rule in lines} == expected()
 
 
 def test_retention_needs_the_users_word(tmp_path):

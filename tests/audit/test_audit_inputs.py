@@ -16,6 +16,7 @@ from forgetcheck.spec.errors import BadInput
 from forgetcheck.traces import logfile
 from forgetcheck.traces.audit import chunks, staging
 from forgetcheck.traces.files import read_trace
+from forgetcheck.traces.rows import is_unfinished
 
 EPOCH = 1_750_000_000
 COLUMNS = [
@@ -101,6 +102,8 @@ FORMS = {
         + b";;;\r\n",
         1,
     ),
+    "files joined with their marks": (b"".join(b"\xef\xbb\xbf" + jsonl([r]) for r in ROWS), 0),
+    "csv with a sep line": (b"sep=;\r\n" + table(";"), 2),
     "tabs, gzipped": (gzip.compress(b"\n" + table("\t")), 2),
 }
 
@@ -165,7 +168,7 @@ def test_a_cut_off_last_line_is_reported_and_the_rest_is_judged(log, content, li
     log.write_bytes(content)
     result = audit(log)
     assert result.rules["erasure"].count == 2
-    assert f"{log}: line {line} is cut off, and was left out" in result.notes
+    assert f"{log}: line {line} is cut off; what came before was read" in result.notes
 
 
 def test_a_cut_off_gzip_is_judged_as_far_as_it_goes(log):
@@ -173,6 +176,30 @@ def test_a_cut_off_gzip_is_judged_as_far_as_it_goes(log):
     result = audit(log)
     assert offending_lines(result) == expected()
     assert "gzip data is cut off" in result.notes[0]
+
+
+def test_a_csv_row_that_gzip_cut_inside_its_last_cell_is_left_out(tmp_path):
+    content = b"op,scope,call,return,key\nforget,t,1,2,k12\n"
+    (tmp_path / "log").write_bytes(gzip.compress(content, compresslevel=0)[:-10])
+    result = audit(tmp_path / "log")
+    assert result.run["operations"] == 0
+    assert "line 2 is cut off" in result.notes[1]
+
+
+def test_a_line_cut_at_any_byte_is_told_from_a_whole_one():
+    line = jsonl([ROWS[4] | {"note": '}\\"]'}]).rstrip()
+    assert all(is_unfinished(line[:end]) for end in range(1, len(line)))
+    assert not is_unfinished(line)
+
+
+def test_csv_keeps_a_leading_space_and_names_the_columns_that_it_does_not_use(tmp_path):
+    (tmp_path / "log").write_text(
+        "op,scope,key,value,values,call,return,state\n"
+        "write,t,k,v,,1,2,ok\nforget,t, k,,,3,4,ok\nread,t,k,,v,5,6,ok\n"
+    )
+    result = audit(tmp_path / "log")
+    assert offending_lines(result) == {}
+    assert result.notes[0].endswith("columns that were not used: state")
 
 
 def bad(**fields):
@@ -199,7 +226,9 @@ BAD_LINES = {
     "`ttl` must not be negative": bad(ttl=-1),
     "`ttl` must be a number": bad(ttl=SECRET),
     "`values` must be a list": bad(values=SECRET),
-    "`complete` must be true or false": bad(complete=SECRET),
+    "`complete` must be true or false": bad(complete=2),
+    "`key` is a list": bad(key=["k1", "k2"]),
+    "`subject` is a list": bad(subject=[SECRET]),
     "format version 2 is newer": b'{"forgetcheck": 2}\n',
     "bad header": b'{"forgetcheck": 1, "lag": -1}\n',
     "nested more than 100 levels": bad()[:-2] + b',"x":' + b"[" * 100_000 + b"]" * 100_000 + b"}\n",
@@ -230,6 +259,10 @@ def test_a_bad_line_is_named_with_its_cause_and_not_quoted(log, cause):
         (table(";").replace(b";663;", b";1,663;"), "line 9: the comma in `call` could mark"),
         (table().replace(b",id,", b",KEY,"), "line 1: the header has two columns named `key`"),
         (table().replace(b"\r\n", b"\r"), "line 1: a carriage return"),
+        (jsonl(end="\r"), "line 1: a carriage return"),
+        (jsonl() + b'{"op": forget}', "line 9: not valid JSON"),
+        (table().replace(b",663,", b",1.75E+18,"), "line 9: a spreadsheet has rounded `call`"),
+        (table().replace(b",k2,", b",1.23457E+15,"), "line 2: a spreadsheet has rounded `key`"),
         (gzip.compress(jsonl())[:-8] + bytes(8), "the gzip data is damaged"),
     ],
 )
@@ -251,6 +284,11 @@ def test_read_trace_takes_the_same_forms(tmp_path, form):
     operations = read_trace(tmp_path / "trace").operations
     assert [(o.op, o.line) for o in operations] == [(r["op"], n) for n, r in enumerate(ROWS, 1)]
     assert operations[-1].call - operations[0].call == pytest.approx(662.95, abs=1e-9)
+
+
+def test_read_trace_takes_a_list(tmp_path):
+    (tmp_path / "trace").write_text(json.dumps(ROWS, indent=2))
+    assert [o.call for o in read_trace(tmp_path / "trace").operations] == [r["call"] for r in ROWS]
 
 
 def test_read_trace_keeps_a_step_with_no_time_after_the_line_above(tmp_path):

@@ -50,6 +50,23 @@ def test_nested_json(tmp_path):
     assert "rows left out, as the mapping says: 1" in result.notes
 
 
+def test_a_field_that_is_not_listed_keeps_its_own_name(tmp_path):
+    events = [
+        {"op": "write", "tenant": "t", "key": "a", "value": "v", "call": 1, "return": 2, "commit": "9f3c"},
+        {"op": "forget", "tenant": "t", "key": "b", "call": 3, "return": 4},
+        {"op": "forget", "tenant": "t", "key": "a", "call": 3, "return": 4, "status": "refused"},
+        {"op": "read", "tenant": "t", "key": "a", "values": ["v"], "call": 5, "return": 6},
+    ]
+    assert run(tmp_path, events, "fields: {scope: tenant}").exit_status == 0
+    assert offending_lines(run(tmp_path, events, "fields: {scope: tenant, status: []}")) == {"erasure": [4]}
+
+
+@pytest.mark.parametrize("miss", [None, []])
+def test_a_log_whose_every_read_is_a_miss(tmp_path, miss):
+    events = [EVENTS[0], EVENTS[5], event("LIST", 5, results=miss)]
+    assert run(tmp_path, events).rules["erasure"].verdict == "pass"
+
+
 def test_csv_with_one_time_a_row(tmp_path):
     (tmp_path / "log").write_text(
         "When;Action;Doc;Body\n1000;put;d;x\n3000;del;d;\n4000;get;d;x\n9000;get;d;x\n"
@@ -84,6 +101,9 @@ def test_a_logged_deadline_and_a_declared_resolution(tmp_path, call, count):
         ([*EVENTS, event("ADD", 7, 418)], MAPPING, "line 9: its status is not under `statuses`"),
         ([*EVENTS, event("LIST", 7, at="2025-10-26 02:30:00")], MAPPING, "line 9: `call` falls in a change"),
         (EVENTS, MAPPING.replace("memory.id", "memory.uid"), "no row has `memory.uid`"),
+        (EVENTS, MAPPING.replace("results.text", "results.txt"), "line 5: no result has `results.txt`"),
+        (EVENTS, MAPPING.replace("results.text", "result.text"), "no row has `result.text`"),
+        (EVENTS, MAPPING.replace("event.type", "event.kind"), "line 1: no `event.kind` field"),
         (EVENTS, MAPPING.replace("  subject:", "  person:"), "`person` under `fields` is not one of"),
         (EVENTS, MAPPING.replace("[PING]", "[PING, ADD]"), "`add` is listed under both"),
         (EVENTS, MAPPING.replace("Europe/Berlin", "Mars/Olympus"), "`zone` must name a time zone"),

@@ -22,7 +22,9 @@ class Spans:
         self._tracer = sdk.TracerProvider(shutdown_on_exit=False).get_tracer("memory")
 
     def add(self, name, *, store="s1", record=None, records=None, fails=False):
-        attributes = {"gen_ai.operation.name": name, "gen_ai.memory.store.id": store}
+        attributes = {"gen_ai.operation.name": name}
+        if store is not None:
+            attributes["gen_ai.memory.store.id"] = store
         if record is not None:
             attributes["gen_ai.memory.record.id"] = record
         if records is not None:
@@ -81,6 +83,34 @@ def test_a_deleted_store(spans):
 def test_a_failed_or_vague_delete_promises_nothing(spans, forget):
     erased_then_served(spans, **forget)
     assert offending_lines(spans.audit()) == {}
+
+
+def test_a_write_whose_id_the_store_chose_gets_it_from_the_searches(spans):
+    spans.add("delete_memory", record="m1")
+    spans.add("create_memory", records=[(None, SECRET)])
+    spans.add("search_memory", records=[("m1", SECRET)])
+    spans.add("delete_memory", record="m1")
+    spans.add("search_memory", records=[("m1", SECRET)])
+    assert offending_lines(spans.audit()) == {"erasure": [5]}
+    spans.add("search_memory", records=[("m2", SECRET)])
+    assert offending_lines(spans.audit()) == {}
+
+
+def test_a_span_that_names_no_store_may_be_about_any(spans):
+    spans.add("create_memory", store=None, records=[("m1", SECRET)])
+    spans.add("delete_memory_store", store=None)
+    spans.add("search_memory", store=None, records=[("m1", SECRET)])
+    assert offending_lines(spans.audit()) == {}
+    spans.add("search_memory", records=[("m1", SECRET)])
+    assert spans.audit().rules["isolation"].verdict == "untested"
+
+
+def test_metrics_in_the_same_file_are_counted_and_left_out(spans):
+    erased_then_served(spans)
+    spans.path.write_text('{"resourceMetrics":[]}\n' + json.dumps(spans.encoded(spans.spans)))
+    result = audit(spans.path)
+    assert offending_lines(result) == {"erasure": [2]}
+    assert "batches of OTLP metrics or logs left out: 1" in result.notes
 
 
 def test_where_writes_may_be_missing_it_cannot_tell(spans):

@@ -95,6 +95,21 @@ def test_digests_depend_on_the_key(log, monkeypatch):
         Recorder(log, key="short")
 
 
+def test_a_bare_value_and_a_default_argument_are_recorded(log):
+    class OneTenant(Store):
+        def forget(self, key, scope="t"):
+            pass
+
+    with Recorder(log) as recorder:
+        store = recorder.wrap(OneTenant())
+        store.write("t", "k", SECRET)
+        store.forget("k")
+        with recorder.operation("read", scope="t") as row:
+            row["values"] = SECRET
+    assert offending_lines(audit(log)) == {"erasure": [4]}
+
+
+@pytest.mark.filterwarnings("error")
 def test_an_error_a_cancellation_and_an_unfinished_call_are_unknown(log):
     started, finish = threading.Event(), threading.Event()
 

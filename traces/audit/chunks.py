@@ -16,7 +16,7 @@ from forgetcheck.traces.audit.database import Database, literals
 from forgetcheck.traces.logfile import LogFile, LongLine
 from forgetcheck.traces.rows import MAX_NESTING, check_nesting, located
 
-CHUNK_BYTES = 16 << 20
+CHUNK_BYTES = 32 << 20
 _MEMORY_PER_WORKER = 128 << 20
 
 # A block's outline is its line ends and opening brackets, which is enough to count lines and to
@@ -62,21 +62,24 @@ class ChunkLoader:
         workers = max(1, min(os.cpu_count() or 1, 4, memory // _MEMORY_PER_WORKER))
         running: deque[tuple[_Chunk, Future[list[int] | None]]] = deque()
         with ThreadPoolExecutor(workers) as pool:
-            for chunk in self._chunks():
+            for chunk in self._chunks(files=workers + 1):
                 running.append((chunk, pool.submit(self._insert, chunk)))
                 if len(running) > workers:
                     yield _left_over(*running.popleft())
             while running:
                 yield _left_over(*running.popleft())
 
-    def _chunks(self) -> Iterator[_Chunk]:
+    def _chunks(self, files: int) -> Iterator[_Chunk]:
+        """A few files take turns, since writing over old pages costs far less than getting new ones."""
         blocks = self._log.blocks()
         for number in count():
-            chunk = _Chunk(self._database.folder / f"chunk-{number}.jsonl", self.lines)
+            chunk = _Chunk(self._database.folder / f"chunk-{number % files}.jsonl", self.lines)
+            chunk.file.touch()
             try:
-                with chunk.file.open("wb") as file:
+                with chunk.file.open("r+b") as file:
                     while chunk.size < CHUNK_BYTES and (block := next(blocks, None)) is not None:
                         chunk.size += file.write(self._prepare(block, chunk))
+                    file.truncate()
             except LongLine:
                 with located(self._log.name, self.lines + 1):
                     raise
@@ -142,6 +145,5 @@ def _left_over(chunk: _Chunk, job: Future[list[int] | None]) -> Iterator[tuple[i
                     yield number, line
                 if left and number == left[-1]:
                     break
-    chunk.file.unlink()
     if chunk.tail:
         yield chunk.lines_before + chunk.lines + 1, chunk.tail

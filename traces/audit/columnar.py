@@ -20,6 +20,7 @@ class Census(NamedTuple):
     reads: int
     forgets: int
     unfinished_forgets: int
+    scope_forgets: int
     silent_reads: int
     open_ended: int
     receipts: int
@@ -35,6 +36,7 @@ def take_census(database: Database) -> Census:
     counts = database.row(f"""
         SELECT count(*), countif(op = 'read'), countif(op = 'forget'),
             countif(op = 'forget' AND status IN ('pending', 'unknown')),
+            countif(op = 'forget' AND key IS NULL AND subject IS NULL),
             countif(op = 'read' AND status = 'ok' AND vals IS NULL),
             countif(status = 'ok' AND ended = never()),
             count(receipt), count(tombstone), count(flushed), count(committed), count(durable),
@@ -72,7 +74,8 @@ class Queries:
             " AND id NOT IN (SELECT id FROM doubts)" * self._database.has("doubts")
         )
         flushed = "flushed" if self._census.flushes else "NULL::BIGINT"
-        self._database.run("checks", is_counted=is_counted, flushed=flushed)
+        resolution = _span(self._store.resolution)
+        self._database.run("checks", is_counted=is_counted, flushed=flushed, resolution=resolution)
 
     def _select(self, partition: int) -> None:
         source = "ops"

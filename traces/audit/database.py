@@ -48,6 +48,8 @@ def open_database(memory: int) -> Iterator[Database]:
                 "temp_directory": str(Path(folder, "spill")),
                 "preserve_insertion_order": False,
                 "autoinstall_known_extensions": False,
+                # Chunk files are written over, so none may be read from a cache.
+                "enable_external_file_cache": False,
                 # A checkpoint compresses tables that are about to be thrown away.
                 "checkpoint_threshold": "1000TB",
             }

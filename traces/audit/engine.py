@@ -18,6 +18,8 @@ from forgetcheck.traces.audit.subject import erasure_report
 from forgetcheck.traces.audit.verdicts import caveats, verdict
 from forgetcheck.traces.times import TICKS
 
+_SECOND_SCOPE = "ops WHERE scope <> (SELECT scope FROM ops WHERE scope IS NOT NULL LIMIT 1)"
+
 
 def audit_logs(paths: Iterable[str | os.PathLike[str]], options: Options) -> Result:
     started = time.perf_counter()
@@ -51,6 +53,10 @@ def _judge(database: Database, logs: Logs, options: Options) -> Result:
     for rule in catalogue():
         findings = [as_finding(case, logs.file_of, slack) for case in tally.cases[rule]]
         rules[rule] = verdict(rule, tally, findings, options, place_of)
+    if rules["isolation"].verdict == "pass" and not database.has(_SECOND_SCOPE):
+        rules["isolation"].notes.append(
+            "the log has one scope, so this shows only that its values were its own"
+        )
     (doubts,) = database.row("SELECT count(DISTINCT id) FROM doubts WHERE is_shown(id)")
     run: dict[str, Any] = {
         "files": logs.files,

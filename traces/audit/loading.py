@@ -44,7 +44,7 @@ class Logs:
 
     @property
     def lacks_writes(self) -> bool:
-        return bool(self._tally[otlp.NAMELESS_WRITES])
+        return bool(self._tally[otlp.NAMELESS_WRITES] or self._tally[otlp.NAMELESS_STORES])
 
     @property
     def notes(self) -> list[str]:
@@ -62,7 +62,8 @@ class Logs:
             self._notes += log.notes
         self._staging.flush()
         if self._has_spans:
-            self._database.run("records_by_id", mark=ord(otlp.NO_CONTENT))
+            self._database.run("span_records", mark=ord(otlp.NO_CONTENT))
+            self._check_stores()
         self._check_mapping()
 
     def _load(self, log: LogFile) -> None:
@@ -70,8 +71,8 @@ class Logs:
         if is_document(first):
             self._add_in_turn(log, document_rows(log))
         elif first and not first.startswith(b"{"):
-            self._add_in_turn(log, csv_rows(log, first, mapping.sources if mapping else {}))
-        elif (mapping and mapping.changes_rows) or b'"resourceSpans"' in first[:64] or log.is_small:
+            self._add_in_turn(log, csv_rows(log, first, mapping))
+        elif (mapping and mapping.changes_rows) or otlp.starts(first) or log.is_small:
             self._add_in_turn(log, log.objects(log.lines()))
         else:
             self._add_in_chunks(log)
@@ -121,14 +122,21 @@ class Logs:
         share = log.share_read
         self._options.progress(f"reading {log.name}: {line:,} lines" + (f", {share:.0%}" if share else ""))
 
+    def _check_stores(self) -> None:
+        """Where only some spans name their store, the others may be about any of them."""
+        unnamed, named = self._database.row("SELECT countif(scope = ''), countif(scope <> '') FROM ops")
+        if named:
+            self._tally[otlp.NAMELESS_STORES] = unnamed
+
     def _check_mapping(self) -> None:
         mapping = self._options.mapping
         if mapping is None or self._has_spans or not self._last_id:
             return
         for field in sorted(mapping.unseen):
             message = f"no row has `{mapping.sources[field][0]}`, which the mapping gives for `{field}`"
-            # Without these, forgets would seem wider, or failed calls successful.
-            if field in ("key", "subject", "status"):
+            # Without these, forgets would seem wider, failed calls successful, or every read a miss.
+            hides_reads = field == "values" and self._database.has("ops WHERE op = 'read'")
+            if field in ("key", "subject", "status") or hides_reads:
                 raise BadInput(f"{message}; correct it, or take it out")
             self._notes.append(message)
 

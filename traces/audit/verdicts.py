@@ -13,7 +13,7 @@ _NEEDS = {
     "isolation": "no read in the log returns a value that can be traced to a write",
     "existence": "it needs an experiment with control reads; use `certify`",
     "retention": "no complete read in the log asks for a value that is surely live",
-    "erasure": "no read that can be judged asks for a record after its forget",
+    "erasure": "no read that can be judged asks for a record after an ok forget of it",
     "resurrection": "no erased record is shown gone by a complete read, and then read again",
     "audit": "no ok forget in the log has an `audit_durable` time",
     "fail-closed": "it needs an outage to be injected; use `certify`",
@@ -54,6 +54,7 @@ def caveats(census: Census, tally: Tally, doubts: int, options: Options) -> list
         "cannot tell, as no write in the log accounts for what was returned": doubts,
         "offences at a tie too fine for the judge, which overruled them": tally.overruled,
         "forgets that are pending or unknown, and so promise nothing": census.unfinished_forgets,
+        "forgets that name no key or subject, and so erase their whole scope": census.scope_forgets,
         "reads that do not say what came back (no `values`)": census.silent_reads,
         "ok rows with no `return`, which may have ended at any time (for one time a row, use --slack)": (
             census.open_ended

@@ -13,7 +13,7 @@ _BETWEEN = re.compile(r"[\s,\[\]]*")
 
 
 def is_document(first_line: bytes) -> bool:
-    return first_line.startswith(b"[") or first_line == b"{"
+    return first_line.startswith(b"[") or (first_line.startswith(b"{") and first_line.endswith((b"{", b"[")))
 
 
 def document_rows(log: LogFile) -> Iterator[tuple[int, Row]]:
@@ -36,7 +36,7 @@ def document_rows(log: LogFile) -> Iterator[tuple[int, Row]]:
             row = as_object(raw)
         yield line, row
     if text.lstrip().startswith("[") and not text.rstrip().endswith("]"):
-        log.notes.append(f"{log.name}: the list is cut off after line {line}; what came before was read")
+        log.cuts.append(f"the list is cut off after line {line}")
 
 
 def _text(log: LogFile) -> str:

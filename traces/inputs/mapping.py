@@ -34,7 +34,12 @@ Words = list[str | int | bool] | str | int | bool
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "minutes": 60, "hours": 3600, "days": 86400}
 _TARGETS = (*FIELDS, "duration", "expires_at")
+# These keep their own names unless told otherwise: a forget that lost its `key` would erase a whole scope.
+# The rest, such as `commit` or `size`, often mean something else in a vendor's log.
+_CORE = ("op", "status", "scope", "key", "subject", "value", "values", "ttl", "call", "return")
 _TIMES = (*OBSERVER_TIMES, *STORE_TIMES, "expires_at")
+# Unlike a null, this may mean that the path is misspelt.
+_MISSING = object()
 
 
 class _Units(msgspec.Struct, forbid_unknown_fields=True):
@@ -64,9 +69,11 @@ class Mapping:
         _check_names("ops", list(document.ops), (*OPS, "ignore"))
         _check_names("statuses", list(document.statuses), STATUSES)
         self.store = document.store
-        # With no `fields`, the log has the trace format's own names.
-        self.sources = {name: _listed(paths) for name, paths in document.fields.items()}
-        self._all_sources = {"op": ["op"], **self.sources} if self.sources else {n: [n] for n in FIELDS}
+        given = {name: _listed(paths) for name, paths in document.fields.items()}
+        taken = {path.partition(".")[0].casefold() for paths in given.values() for path in paths}
+        # The paths to try for each field, and those of them that the user gave.
+        self.sources = {name: [name] for name in (_CORE if given else FIELDS) if name not in taken} | given
+        self.listed = {name: paths for name, paths in given.items() if paths}
         self._constants = document.constants
         self._ops = _meanings(document.ops)
         self._statuses = _meanings(document.statuses)
@@ -75,23 +82,26 @@ class Mapping:
         self._units = {name: number(_SECONDS[unit]) for name, unit in asdict(document.units).items() if unit}
         self._zone = _zone(document.zone)
         self.changes_rows = document != _Document(store=document.store)
-        self.unseen = set(self.sources)
+        self.unseen = set(self.listed)
 
     def apply(self, raw: Row) -> Row | None:
         """The row in the trace format, or None if the mapping says to ignore it."""
         row: Row = {}
-        for name, paths in self._all_sources.items():
+        for name, paths in self.sources.items():
             for path in paths:
-                if (found := _follow(raw, path)) is not None:
-                    row[name] = found
-                    break
-        self.unseen.difference_update(row)
+                if (found := _follow(raw, path)) is not _MISSING:
+                    self.unseen.discard(name)
+                    if found is not None:
+                        row[name] = found
+                        break
         for name, words in self._absent.items():
             if name in row and _word(row[name]) in words:
                 del row[name]
         row = self._constants | row
         if "op" not in row:
-            raise BadRow("the field that the mapping gives for `op` is missing")
+            raise BadRow(
+                f"no `{self.listed.get('op', ['op'])[0]}` field, which says what kind of operation it is"
+            )
         word = _word(row["op"])
         row["op"] = self._ops.get(word, word)
         if row["op"] == "ignore":
@@ -105,19 +115,24 @@ class Mapping:
             if row["status"] not in STATUSES:
                 raise BadRow("its status is not under `statuses` in the mapping")
         if row["op"] == "read":
-            self._finish_read(row, word)
-        elif "values" in self.sources:
+            self._finish_read(row, word, raw)
+        elif "values" in self.listed:
             row.pop("values", None)
         if "value" in row:
             row["value"] = canonical(row["value"])
         self._convert_times(row)
         return row
 
-    def _finish_read(self, row: Row, word: str) -> None:
+    def _finish_read(self, row: Row, word: str, raw: Row) -> None:
+        # Taken for a miss, a read whose results were not understood would hide a leak.
+        for path in () if "values" in row else self.listed.get("values", ()):
+            results = _follow(raw, path.rpartition(".")[0])
+            if isinstance(results, list) and results:
+                raise BadRow(f"no result has `{path}`, which the mapping gives for `values`")
         row.setdefault("path", word)
         if word in self._complete:
             row.setdefault("complete", True)
-        if "values" in row or "values" in self.sources:
+        if "values" in row or "values" in self.listed:
             row["values"] = [
                 canonical(value) for value in _listed(row.get("values", [])) if value is not None
             ]
@@ -167,16 +182,18 @@ def load_mapping(path: str | os.PathLike[str]) -> Mapping:
 def _follow(raw: Any, path: str) -> Any:
     """The field at a dotted path. A list on the way gives a list. Names may hold dots themselves."""
     if isinstance(raw, list):
-        return [item for part in raw for item in _listed(_follow(part, path)) if item is not None]
+        parts = [found for part in raw if (found := _follow(part, path)) is not _MISSING]
+        items = [item for part in parts for item in _listed(part) if item is not None]
+        return items if parts or not raw else _MISSING
     if not isinstance(raw, dict):
-        return None
+        return None if raw is None else _MISSING
     if path in raw:
         return raw[path]
     dot = -1
     while (dot := path.find(".", dot + 1)) >= 0:
         if path[:dot] in raw:
             return _follow(raw[path[:dot]], path[dot + 1 :])
-    return None
+    return _MISSING
 
 
 def _exact(time: float | Decimal) -> Decimal:

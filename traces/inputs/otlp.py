@@ -16,9 +16,12 @@ NO_CONTENT = "\x01"
 
 OTHER_SPANS = "spans left out, as they are not memory operations"
 NAMELESS_WRITES = "write spans that name no record, for which the log was judged as --partial"
-VAGUE_DELETES = "delete_memory spans that name no record, and so promise nothing"
+NAMELESS_STORES = "operations that name no store though others do, for which the log was judged as --partial"
+VAGUE_DELETES = "delete spans that do not name their record or store, and so promise nothing"
+OTHER_SIGNALS = "batches of OTLP metrics or logs left out"
 BROKEN_RECORDS = "spans whose gen_ai.memory.records is cut short or malformed, and was not used"
 
+_SIGNALS = ("resourceSpans", "resourceMetrics", "resourceLogs")
 _OPS = {
     "create_memory": "write",
     "update_memory": "write",
@@ -54,12 +57,19 @@ class _ResourceSpans(msgspec.Struct, rename="camel"):
     scope_spans: list[_ScopeSpans] = []
 
 
+def starts(first_line: bytes) -> bool:
+    return any(f'"{signal}"'.encode() in first_line[:64] for signal in _SIGNALS)
+
+
 def is_otlp(raw: Row) -> bool:
-    return "resourceSpans" in raw and "op" not in raw
+    return "op" not in raw and not raw.keys().isdisjoint(_SIGNALS)
 
 
 def otlp_rows(raw: Row, tally: Counter[str]) -> Iterator[Row]:
     """One row for each record of each memory span."""
+    if "resourceSpans" not in raw:
+        tally[OTHER_SIGNALS] += 1
+        return
     try:
         resources = msgspec.convert(raw["resourceSpans"], list[_ResourceSpans])
     except msgspec.ValidationError as error:
@@ -100,9 +110,9 @@ def _span_rows(name: str, span: _Span, attributes: Row, tally: Counter[str]) -> 
         return
     if named is not None and len(records or []) <= 1:
         records = [(as_text(named), records[0][1] if records else None)]
-    if name == "delete_memory_store":
+    if name == "delete_memory_store" and scope:
         yield row
-    elif name == "delete_memory":
+    elif row["op"] == "forget":
         keys = [key for key, _ in records or [] if key is not None]
         yield from (row | {"key": key} for key in keys)
         if not keys:
@@ -125,9 +135,10 @@ def _records(attributes: Row, tally: Counter[str]) -> list[tuple[str | None, Any
     except (NotJson, AttributeError, TypeError):
         tally[BROKEN_RECORDS] += 1
         return None
-    return [
-        (None if key is None else as_text(key), text) for key, text in pairs if (key, text) != (None, None)
-    ]
+    if (None, None) in pairs:
+        tally[BROKEN_RECORDS] += 1
+        return None
+    return [(None if key is None else as_text(key), content) for key, content in pairs]
 
 
 def _unquoted(raw: Any) -> Any:

@@ -2,31 +2,43 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from forgetcheck.traces.logfile import MAX_LINE, LogFile
+from forgetcheck.traces.logfile import BARE_RETURN, MAX_LINE, LogFile
 from forgetcheck.traces.rows import FIELDS, OBSERVER_TIMES, STORE_TIMES, BadRow, NotJson, Row, decode, located
+
+if TYPE_CHECKING:
+    from forgetcheck.traces.inputs.mapping import Mapping
 
 _NUMBERS = (*OBSERVER_TIMES, *STORE_TIMES, "ttl", "seconds", "duration", "expires_at")
 _STRUCTURES = ("values", "other_text", "receipt", "tombstone", "entries")
+_EXACT = (*OBSERVER_TIMES, "expires_at", "scope", "key", "subject", "value", "values")
+# How Excel saves a number of 12 digits or more, such as epoch milliseconds or a long id.
+_ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+[1-9]\d")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
-def csv_rows(
-    log: LogFile, first_line: bytes, sources: Mapping[str, Sequence[str]]
-) -> Iterator[tuple[int, Row]]:
-    """Each row with the line where it starts. `sources` gives a mapping's columns for each field."""
+def csv_rows(log: LogFile, first_line: bytes, mapping: "Mapping | None") -> Iterator[tuple[int, Row]]:
+    """Each row with the line where it starts."""
     delimiter = max(",;\t|", key=lambda mark: first_line.count(mark.encode()))
-    records = _records(log, delimiter)
+    # Elsewhere a leading space is part of the name or value.
+    is_spaced = f"{delimiter} ".encode() in first_line
+    records = _records(log, delimiter, is_spaced)
+    if first_line.lower() == f"sep={delimiter}".encode():
+        next(records)
     line, header, _ = next(records, (1, [], True))
     with located(log.name, line):
-        columns = _columns(header, sources)
+        columns = _columns(header, mapping)
+    if not mapping:
+        # A misspelt `key` or `status` would change what every forget promises.
+        used = {index for index, _, _ in columns}
+        log.unused_columns = [name for index, name in enumerate(header) if name and index not in used]
     for line, cells, is_ended in records:
-        if len(cells) < len(header) and not is_ended:
+        if not is_ended and (log.cuts or len(cells) < len(header)):
             log.note_cut(line)
-        elif cells != header:
+        elif [cells[0].removeprefix("\ufeff"), *cells[1:]] != header:
             with located(log.name, line):
                 if len(cells) < len(header) or any(cells[len(header) :]):
                     raise BadRow(f"{len(cells)} cells, but the header has {len(header)}")
@@ -38,7 +50,7 @@ def csv_rows(
             yield line, row
 
 
-def _records(log: LogFile, delimiter: str) -> Iterator[tuple[int, list[str], bool]]:
+def _records(log: LogFile, delimiter: str, is_spaced: bool) -> Iterator[tuple[int, list[str], bool]]:
     """The first line and the cells of each record that is not blank, and whether a line end follows."""
     is_ended, size, start = True, 0, 1
 
@@ -57,7 +69,7 @@ def _records(log: LogFile, delimiter: str) -> Iterator[tuple[int, list[str], boo
                     raise BadRow("not UTF-8; save the file as UTF-8") from None
 
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    reader = csv.reader(text(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(text(), delimiter=delimiter, skipinitialspace=is_spaced, strict=True)
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
@@ -70,26 +82,27 @@ def _records(log: LogFile, delimiter: str) -> Iterator[tuple[int, list[str], boo
             return
         with located(log.name, start):
             if "new-line" in cause:
-                raise BadRow("a carriage return with no line feed; save with LF or CRLF line ends") from None
+                raise BadRow(BARE_RETURN) from None
             raise BadRow("not valid CSV: a quote is not closed, or not doubled") from None
 
 
-def _columns(header: list[str], sources: Mapping[str, Sequence[str]]) -> list[tuple[int, str, str]]:
+def _columns(header: list[str], mapping: "Mapping | None") -> list[tuple[int, str, str]]:
     """For each column in use: its index, the name to give it, and the field that it feeds."""
     names = [name.strip().casefold() for name in header]
-    wanted = {"op": ["op"], **sources} if sources else {field: [field] for field in FIELDS}
+    wanted = mapping.sources if mapping else {field: [field] for field in FIELDS}
+    listed = mapping.listed if mapping else {}
     columns = []
     for field, paths in wanted.items():
         for path in paths:
             # A dotted path may lead into a cell that holds JSON.
             name = next((n for n in (path, path.partition(".")[0]) if n.casefold() in names), None)
-            if name is None and field in sources:
+            if name is None and field in listed:
                 raise BadRow(f"the header has no column `{path}`, which the mapping gives for `{field}`")
             if name is not None:
-                if Counter(names)[name.casefold()] > 1:
+                if names.count(name.casefold()) > 1:
                     raise BadRow(f"the header has two columns named `{name}`")
                 columns.append((names.index(name.casefold()), name, field if name == path else "entries"))
-    if not sources and "op" not in names:
+    if not listed and "op" not in names:
         raise BadRow("neither a JSON object nor a CSV header with an `op` column; other names need --mapping")
     # A column that holds a write's value, and also a read's, is plain text.
     plain = {index for index, _, field in columns if field == "value"}
@@ -97,6 +110,8 @@ def _columns(header: list[str], sources: Mapping[str, Sequence[str]]) -> list[tu
 
 
 def _cell(field: str, cell: str) -> object:
+    if field in _EXACT and _ROUNDED.fullmatch(cell):
+        raise BadRow(f"a spreadsheet has rounded `{field}` to a few digits; export that column as text")
     if field in _NUMBERS and _DECIMAL_COMMA.fullmatch(cell.strip()):
         if _MAYBE_THOUSANDS.fullmatch(cell.strip()):
             raise BadRow(f"the comma in `{field}` could mark decimals or thousands; use a decimal point")

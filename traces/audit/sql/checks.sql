@@ -1,17 +1,18 @@
--- A rule passes only if some read could have broken it: one that asked for a record after its forget or
--- deadline, or that returned something and was compared with them. A read in doubt shows nothing.
+-- A rule passes only if some read put it to the test: one that asked for a record after its deadline or its
+-- ok forget, or that got a value in a race with that forget. A read in doubt shows nothing.
 -- Records go by the hash of their names, which is faster, and can neither make nor hide an offence.
 INSERT INTO checks
 WITH marks AS MATERIALIZED (
     SELECT hash(scope, NULL) AS home, hash(scope, key) AS record, hash(scope, subject) AS person,
         min(called) AS asked, min(ended) FILTER (status = 'ok') AS erased, min(committed) AS committed,
         key IS NULL AS is_wide, subject IS NULL AS is_whole
-    FROM ops WHERE op = 'forget' AND status <> 'refused' GROUP BY ALL
+    FROM ops WHERE op = 'forget' AND (status = 'ok' OR (status <> 'refused' AND committed IS NOT NULL))
+        AND is_shown(id) GROUP BY ALL
 ),
 written AS (
     SELECT hash(scope, NULL) AS home, hash(scope, key) AS record, hash(scope, subject) AS person,
-        min(plus(ended, ttl)) AS deadline
-    FROM ops WHERE op = 'write' AND status <> 'refused' GROUP BY ALL
+        min(plus(plus(ended, ttl), $resolution)) AS deadline
+    FROM ops WHERE op = 'write' AND status <> 'refused' AND is_shown(id) GROUP BY ALL
 ),
 -- A read with no key asks for its whole scope, `home`.
 reach AS (
@@ -35,8 +36,8 @@ reads AS (
 ),
 by_record AS (
     SELECT countif(has_values) AS isolation,
-        countif(called > erased OR (has_values AND ended >= asked)) AS erasure,
-        countif(called >= deadline OR (has_values AND deadline < never())) AS expiry,
+        countif(called > erased OR (has_values AND ended >= asked AND erased < never())) AS erasure,
+        countif(called >= deadline) AS expiry,
         countif(flushed > committed OR (has_values AND flushed >= asked AND committed IS NOT NULL)) AS flush,
         min(CASE WHEN is_miss AND called > erased THEN ended END) < max(called) AS is_asked_again
     FROM reads GROUP BY record

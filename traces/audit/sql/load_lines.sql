@@ -6,11 +6,12 @@ SELECT
         AND (value IS NOT NULL OR op <> 'write')
         AND (ttl IS NULL OR seconds BETWEEN 0 AND 1e9)
         AND ("return" IS NULL OR returned >= called)
-        AND coalesce(clock, held) IS NULL
+        AND (key ^@ '[' OR subject ^@ '[' OR complete NOT IN ('true', 'false')) IS NOT TRUE
+        AND clock IS NULL AND held IS NULL
         AND (tombstone IS NULL OR tombstone ^@ '{')
     THEN CASE op WHEN 'read' THEN 'read'::op WHEN 'write' THEN 'write'::op
         WHEN 'forget' THEN 'forget'::op WHEN 'touch' THEN 'touch'::op END END,
-    state, id, scope, path, key, subject, complete, brief(value),
+    state, id, scope, path, key, subject, complete = 'true', brief(value),
     CASE WHEN len("values") = 0 OR (len("values") = 1 AND strlen("values"[1]) <= 256) THEN "values"
         ELSE [brief(v) FOR v IN "values" IF v IS NOT NULL] END,
     ticks(seconds), called - $slack,
@@ -28,7 +29,7 @@ FROM (
         $read_time("call") AS called, $read_time("return") AS returned
     FROM read_json($file, format = 'newline_delimited', maximum_object_size = $largest, columns = {
         op: 'VARCHAR', status: 'VARCHAR', id: 'VARCHAR', scope: 'VARCHAR', path: 'VARCHAR', key: 'VARCHAR',
-        subject: 'VARCHAR', text: 'VARCHAR', complete: 'BOOLEAN', value: 'VARCHAR', 'values': 'VARCHAR[]',
+        subject: 'VARCHAR', text: 'VARCHAR', complete: 'VARCHAR', value: 'VARCHAR', 'values': 'VARCHAR[]',
         ttl: 'VARCHAR', 'call': $time_type, 'return': $time_type, flush: $time_type, 'commit': $time_type,
         audit_durable: $time_type, receipt: 'JSON', tombstone: 'JSON', clock: 'VARCHAR', held: 'VARCHAR'
     }) WITH ORDINALITY
