@@ -87,9 +87,12 @@ class McpConnection:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         self._log.seek(0)
-        last_words = self._log.read().strip().rpartition("\n")[2]
+        printed = self._log.read().strip().splitlines()
+        # Node ends a crash with its own version, well below the cause.
+        errors = [line for line in printed if "Error: " in line]
+        last_words = (errors or printed or [""])[-1].strip()
         cause = str(error).partition("\n")[0] or type(error).__name__
-        return f"{cause} (it last printed: {last_words})" if last_words else cause
+        return f"{cause} (it printed: {last_words})" if last_words else cause
 
 
 class McpTransport:

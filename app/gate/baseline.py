@@ -5,41 +5,17 @@ import re
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
 import yaml
 
 from forgetcheck.adapters.declarative.document import convert, read_document
+from forgetcheck.gate.known import Known
 from forgetcheck.spec.errors import BadInput
-from forgetcheck.spec.results import Finding
-from forgetcheck.spec.rules import catalogue
 from forgetcheck.traces.files import read_trace, write_trace, write_whole
 
-ANY_CASE = "*"
 MAX_KIB = 1024
-
-
-class Known(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    rule: str
-    path: str | None = None
-    case: str | None = None
-    # The parameter id of a parametrized pytest fixture. Without it, the entry is for every variant.
-    variant: str | None = None
-    reason: Annotated[str, msgspec.Meta(pattern=r"\S")]
-    # The last day, in UTC, on which it is excused.
-    expires: date | None = None
-    # It depends on timing or luck, so a run without it does not show that it is fixed.
-    flaky: bool = False
-    # Relative to the baseline's folder.
-    trace: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.rule not in catalogue():
-            raise ValueError(f"{self.rule!r} is not a rule; the rules are {', '.join(catalogue())}")
-
-    def covers(self, rule: str, finding: Finding) -> bool:
-        return (self.rule, self.path) == (rule, finding.path) and self.case in (finding.case, ANY_CASE)
 
 
 class BaselineFile(msgspec.Struct, forbid_unknown_fields=True):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from forgetcheck.gate.baseline import Known
+from forgetcheck.gate.known import Known
 from forgetcheck.gate.review import State
 from forgetcheck.spec.errors import AdapterBroke
 from forgetcheck.spec.results import Finding, Result

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from forgetcheck.gate.baseline import Known
+from forgetcheck.gate.known import Known
 from forgetcheck.spec.errors import Exit
 from forgetcheck.spec.results import Finding, Result
 from forgetcheck.spec.rules import is_met, rules_up_to

@@ -12,7 +12,8 @@ from typing import Any
 import msgspec
 
 from forgetcheck.api import certify, replay
-from forgetcheck.gate.baseline import Baseline, Known
+from forgetcheck.gate.baseline import Baseline
+from forgetcheck.gate.known import Known
 from forgetcheck.gate.recheck import state_of
 from forgetcheck.gate.review import Review, Standing, new_findings, to_json
 from forgetcheck.gate.settings import Settings

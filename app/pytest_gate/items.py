@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from forgetcheck.gate.settings import Settings, load_settings
-from forgetcheck.reports.files import RENDERERS
+from forgetcheck.reports.files import SUFFIXES
 
 RULE = "forgetcheck_rule"
 FLAGS = ("level", "seed", "budget", "baseline")
@@ -41,6 +41,6 @@ def _kept_apart(settings: Settings, item: pytest.Function) -> Settings:
     suffix = "." + re.sub(r"[^\w-]+", "_", variant)[:80] if variant else ""
     owner = f".{item.cls.__name__}" if item.cls else ""
     out = Path(settings.out, f"{item.path.stem}{owner}.{item.originalname}{suffix}")
-    named = {kind: Path(file) for kind in RENDERERS if (file := getattr(settings, kind))}
+    named = {kind: Path(file) for kind in SUFFIXES if (file := getattr(settings, kind))}
     reports = {kind: file.with_stem(file.stem + suffix) for kind, file in named.items()}
     return settings.override({"out": out, "html": out / "report.html"} | reports, "rule_tests")

@@ -1,26 +1,22 @@
 """Writes the reports that were asked for."""
 
 import os
+import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from forgetcheck.gate.review import Review
-from forgetcheck.reports.badge import render_badge
-from forgetcheck.reports.html import render_html
-from forgetcheck.reports.junit import render_junit
-from forgetcheck.reports.markdown import render_markdown
 from forgetcheck.spec.errors import BadInput
 from forgetcheck.spec.results import Result
 from forgetcheck.traces.files import write_whole
 
-RENDERERS = {"html": render_html, "junit": render_junit, "markdown": render_markdown, "badge": render_badge}
 SUFFIXES = {"html": ".html", "junit": ".xml", "markdown": ".md", "badge": ".svg"}
 
 
 def report_files(settings: Mapping[str, Any]) -> dict[str, Path]:
     """The file for each kind of report that is wanted."""
-    files = {kind: Path(settings[kind]) for kind in RENDERERS if settings.get(kind)}
+    files = {kind: Path(settings[kind]) for kind in SUFFIXES if settings.get(kind)}
     for kind, file in files.items():
         # `audit --html *.jsonl` must not cost the user their first log.
         if file.exists() and not (file.is_file() and file.suffix.lower() in ("", SUFFIXES[kind])):
@@ -33,4 +29,9 @@ def report_files(settings: Mapping[str, Any]) -> dict[str, Path]:
 
 def write_reports(result: Result, review: Review | None, files: Mapping[str, Path]) -> None:
     for kind, file in files.items():
-        write_whole(file, RENDERERS[kind](result, review).encode())
+        write_whole(file, render(kind, result, review).encode())
+
+
+def render(kind: str, result: Result, review: Review | None) -> str:
+    # Imported on use, since the templates take longer to load than a small audit takes to run.
+    return str(pkgutil.resolve_name(f"forgetcheck.reports.{kind}:render_{kind}")(result, review))

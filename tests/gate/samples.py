@@ -1,6 +1,6 @@
 """Results made by hand, for what does not need a run."""
 
-from forgetcheck.gate.baseline import Known
+from forgetcheck.gate.known import Known
 from forgetcheck.gate.review import Review, Standing
 from forgetcheck.spec.declaration import Declaration, Ttl
 from forgetcheck.spec.results import Finding, Result, RuleResult

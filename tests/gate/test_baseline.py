@@ -7,7 +7,8 @@ import pytest
 from gate.samples import result_with, stale_window
 
 from forgetcheck.gate import run as gate_run
-from forgetcheck.gate.baseline import Baseline, Known
+from forgetcheck.gate.baseline import Baseline
+from forgetcheck.gate.known import Known
 from forgetcheck.gate.recheck import REPLAYS, state_of
 from forgetcheck.spec.errors import BadInput
 

@@ -6,7 +6,7 @@ import pytest
 
 import forgetcheck
 from forgetcheck.cli import COMMANDS, build_parser
-from forgetcheck.gate.baseline import Known
+from forgetcheck.gate.known import Known
 from forgetcheck.gate.settings import Settings
 
 

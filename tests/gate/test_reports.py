@@ -1,4 +1,5 @@
 import io
+import subprocess
 import sys
 from xml.etree import ElementTree
 
@@ -9,7 +10,7 @@ from markdown_it import MarkdownIt
 from forgetcheck.cli import main
 from forgetcheck.gate.review import gate_status
 from forgetcheck.reports.badge import render_badge
-from forgetcheck.reports.files import RENDERERS
+from forgetcheck.reports.files import SUFFIXES, render
 from forgetcheck.reports.junit import render_junit
 from forgetcheck.reports.markdown import render_markdown
 from forgetcheck.reports.outcomes import outcome_of
@@ -70,9 +71,9 @@ def test_a_failure_tells_only_of_what_is_new():
     assert "Fix: Before returning ok" in outcome.details
 
 
-@pytest.mark.parametrize("kind", RENDERERS)
+@pytest.mark.parametrize("kind", SUFFIXES)
 def test_a_level_never_stands_without_its_terms(kind):
-    report = RENDERERS[kind](result_with({"expiry": "unsupported"}), None)
+    report = render(kind, result_with({"expiry": "unsupported"}), None)
     assert "evidentiary" in report
     assert "resolution 1 s, lag 2 s, skew 3 s; excused: expiry" in report
 
@@ -84,9 +85,9 @@ def test_a_baseline_does_not_improve_the_badge():
     assert texts[:2] == ["forgetcheck", "hint"]
 
 
-@pytest.mark.parametrize("kind", RENDERERS)
+@pytest.mark.parametrize("kind", SUFFIXES)
 def test_no_report_passes_on_a_control_character(kind):
-    assert RENDERERS[kind](*hostile_run()).replace("\n", "").isprintable()
+    assert render(kind, *hostile_run()).replace("\n", "").isprintable()
 
 
 def test_hostile_text_stays_text_in_xml():
@@ -125,3 +126,8 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
     assert main(["keygen", "caf\xe9"]) == 0
     assert terminal.buffer.getvalue().startswith(rb"caf\xe9.key")
+
+
+def test_no_template_is_loaded_unless_a_report_is_wanted():
+    code = "import sys, forgetcheck.reports.files; sys.exit('jinja2' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

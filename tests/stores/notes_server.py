@@ -7,9 +7,16 @@ import sys
 import uvicorn
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import EmbeddedResource, TextResourceContents
 
 server = MCPServer("notes", log_level="CRITICAL")
 notes = {}
+
+
+@server.tool(structured_output=False)
+def share(user: str, title: str) -> EmbeddedResource:
+    note = TextResourceContents(uri="note://shared", text=notes[user, title])
+    return EmbeddedResource(type="resource", resource=note)
 
 
 @server.tool()

@@ -35,6 +35,7 @@ def notes(monkeypatch):
                 "values": "$.texts[*]",
                 "paging": {"by": "cursor", "next": "$.next"},
             },
+            "share": {"by": "key", "tool": "share", "arguments": NOTE},
         },
         "forget": {"key": {"tool": "erase", "arguments": NOTE}},
     }
@@ -54,6 +55,7 @@ def exercise(store):
         assert store.write(user, f"k{number}", f"v{number}", "s", None) == {"status": "ok"}
     assert store.write(user, "", "v", "s", None) == {"status": "refused"}
     assert store.read(user, "recall", key="k1")["values"] == ["v1"]
+    assert store.read(user, "share", key="k1")["values"] == ["v1"]
     assert store.forget(user, key="k1")["status"] == "ok"
     assert "no such note" in store.read(user, "recall", key="k1")["miss"]
     assert store.read(user, "browse")["values"] == ["v0", "v2", "v3", "v4"]
@@ -90,6 +92,7 @@ def test_over_http(over_http, connect):
             [sys.executable, "-c", "import sys; sys.exit('the licence has run out')"],
             "the licence has run out",
         ),
+        ([sys.executable, "-c", r"import sys; sys.exit('Error: no module\n  at x\nNode.js')"], "no module"),
     ],
 )
 def test_a_server_that_does_not_start(notes, connect, command, words):
