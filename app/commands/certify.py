@@ -19,7 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--seed", type=int, metavar="N", help="seeds the random search (default 0)")
     effort = parser.add_mutually_exclusive_group()
-    effort.add_argument("--budget", type=float, metavar="SECONDS", help="how long to search (default 30)")
+    effort.add_argument(
+        "--budget",
+        type=float,
+        metavar="SECONDS",
+        help="how long to search (default 30; up to 70 on a slow store)",
+    )
     effort.add_argument(
         "--examples",
         type=int,
