@@ -21,7 +21,6 @@ def rule_tests(fixture: str, **settings: Any) -> Callable[..., None]:
     def test_rule(request: pytest.FixtureRequest, forgetcheck_rule: str) -> None:
         from forgetcheck.pytest_gate.gates import Gates
 
-        __tracebackhide__ = True
         Gates.of(request.config).check(request, forgetcheck_rule)
 
     return test_rule

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import traceback
 from functools import partial
 
@@ -19,10 +20,8 @@ from forgetcheck.spec.errors import ForgetcheckError
 from forgetcheck.spec.rules import catalogue
 from forgetcheck.traces.files import write_whole
 
-# A fixture that fails should show its own traceback, and not this module's.
-__tracebackhide__ = True
-
 PLUGIN_NAME = "forgetcheck-gates"
+PLUMBING = re.compile(r"/(_pytest|pluggy|pytest_asyncio|pytest_gate)/")
 FIXTURES = pytest.StashKey[list[str]]()
 
 
@@ -62,6 +61,7 @@ class Gates:
             item.fixturenames = ["request", RULE]
 
     def check(self, request: pytest.FixtureRequest, rule: str) -> None:
+        __tracebackhide__ = True
         run = self._run_once(request)
         if run.summary:
             request.node.user_properties.append(("forgetcheck", run.summary))
@@ -88,13 +88,15 @@ class Gates:
         return msgspec.convert(json.loads(file.read_bytes()), Run)
 
     def _run(self, request: pytest.FixtureRequest) -> Run:
-        store = self._set_up(request)
+        # A failure is kept like any result, so that a dead database is waited for once, not for each rule.
         try:
-            return self._certify(store, request.node)
+            return self._certify(self._set_up(request), request.node)
+        except pytest.FixtureLookupError as error:
+            outcome = Outcome("error", error.msg or f"fixture {error.argname!r} not found", "")
         except ForgetcheckError as error:
             outcome = Outcome("error", printable(str(error)), "")
         except Exception as error:
-            outcome = Outcome("error", printable(repr(error)), traceback.format_exc())
+            outcome = Outcome("error", printable(repr(error)), _short_traceback(error))
         return Run("", dict.fromkeys(catalogue(), outcome))
 
     def _certify(self, store: object, item: pytest.Function) -> Run:
@@ -123,3 +125,9 @@ class Gates:
             return request.getfixturevalue(request.node.get_closest_marker("forgetcheck").args[0])
         finally:
             self._lender.lending = False
+
+
+def _short_traceback(error: Exception) -> str:
+    told = traceback.TracebackException.from_exception(error)
+    told.stack[:] = [frame for frame in told.stack if not PLUMBING.search(frame.filename)]
+    return "".join(told.format())

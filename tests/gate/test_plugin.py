@@ -90,6 +90,21 @@ def test_what_could_not_be_tested_is_red(gate):
     assert "level barrier demands audit, which is un" in run.stdout
 
 
+def test_a_fixture_that_fails_is_tried_once_and_fails_every_rule(gate, tmp_path):
+    run = gate("""
+test_typo = forgetcheck.rule_tests("stoer")
+
+@pytest.fixture
+def store():
+    print("tried", file=open("attempts", "a"))
+    raise OSError("the database is down")
+""")
+    assert (tmp_path / "attempts").read_text() == "tried\n"
+    for words in ("28 failed", "the database is down", "in store", "fixture 'stoer' not found"):
+        assert words in run.stdout
+    assert "getfixturevalue" not in run.stdout
+
+
 def test_a_store_that_hangs_does_not_hang_pytest(gate, tmp_path):
     (tmp_path / "pyproject.toml").write_text("[tool.forgetcheck]\ntimeout = 0.5\n")
     source = """
