@@ -66,6 +66,21 @@ _WHOLE = (
     ("null", "None"),
     ("__proto__", "constructor"),
 )
+_FORMS = (
+    ".{}",
+    "_{}",
+    "__{}__",
+    "-{}",
+    "~{}",
+    "#{}",
+    "${}",
+    "0{}",
+    "\uffff{}",
+    "{}.",
+    "{}.tmp",
+    "{}.json",
+    "{}~",
+)
 _SEPARATORS = (
     ":",
     "/",
@@ -119,14 +134,23 @@ def joined() -> list[Pair]:
         yield Record(f"{scope}k", f"fca{glue}{RUN}fcb"), Record(f"fcb{glue}{RUN}{scope}k", "fca")
 
     forward, backward = zip(*(pairs(number, glue) for number, glue in enumerate(_SEPARATORS)), strict=True)
-    # A key, a subject and a scope may share a name.
-    crossed = Record("x00", "fcsame", "fcann"), Record("x00", "fcother", "fcsame")
-    return [
-        *forward,
-        crossed,
-        (Record("x01", f"{RUN}x01", f"{RUN}x01"), Record("x01", "fcother", "fcbob")),
-        *backward,
-    ]
+    return [*forward, *backward]
+
+
+def crossed(disposable: bool) -> list[Pair]:
+    """Pairs in which one record's name is another's in a different role."""
+    by_key, by_subject = Record("x00", "fcsame", "fcann"), Record("x00", "fcother", "fcsame")
+    like_a_scope = Record("x01", f"{RUN}x01", f"{RUN}x01"), Record("x01", "fcother", "fcbob")
+    # Where scopes are folders, this key is a way into the scope next door.
+    next_door = Record("x02", f"../{RUN}x03/fckey"), Record("x03")
+    return [(by_key, by_subject), (by_subject, by_key), like_a_scope, *([next_door] if disposable else [])]
+
+
+def odd_names(disposable: bool) -> list[str]:
+    """Names that a listing, a pattern or a parser may pass over, with no two alike."""
+    endings = [f"fc{number:02}{pair[0]}" for number, pair in enumerate(_ENDINGS)]
+    dressed = [form.format(f"fcodd{number}") for number, form in enumerate(_FORMS)]
+    return [*dressed, *endings, *(pair[0] for pair in _WHOLE if disposable)]
 
 
 def bare() -> list[Pair]:

@@ -5,6 +5,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from forgetcheck.adapters.calls import Call, CallFailed
 from forgetcheck.adapters.client import Client
@@ -56,10 +57,11 @@ class Execution:
         self._held: Operation | None = None
         self._faulty = self._shifted = False
 
-    def run(self, steps: Sequence[Operation]) -> Sleeps:
+    def run(self, steps: Sequence[Operation], stop_at: float = math.inf) -> Sleeps:
+        """No step starts after the monotonic time `stop_at`."""
         self._origin = time.perf_counter()
         with contextlib.suppress(_Lost):
-            for planned in steps:
+            for planned in takewhile(lambda _: time.monotonic() < stop_at, steps):
                 step = planned.request()
                 alone = not (self._running or self._faulty or step.hold) and step.overlap is None
                 yield from self._perform(step)
@@ -95,7 +97,11 @@ class Execution:
     def _sleep(self, seconds: float) -> Sleeps:
         """Records the wait, split around the upkeep that it witnessed, so that a replay can repeat both."""
         start, self._witnessed = self._now(), []
-        yield seconds
+        if self._faulty or self._shifted or self._held:
+            # Another program would meet a disturbance that is not in its history.
+            time.sleep(seconds)
+        else:
+            yield seconds
         for upkeep in self._witnessed:
             part = min(seconds, math.floor((upkeep.call - start) * 64) / 64)
             if part > 0:
@@ -108,8 +114,6 @@ class Execution:
     def _complete(self, step: Operation) -> None:
         self._faulty |= step.op == "fault"
         self._shifted |= step.op == "shift"
-        if step.op in UPKEEP:
-            self.upkeep[step.op] += 1
         call = self._start(step)
         if self._held is None:
             self._collect()
@@ -133,6 +137,8 @@ class Execution:
         if step.op == "read":
             self._reads += 1
             step.id = f"r{self._reads}"
+        elif step.op in UPKEEP:
+            self.upkeep[step.op] += 1
         params = wire.parameters(step, self.naming)
         self._begin(step)
         # It stays unknown if the adapter breaks before the answer is collected.
@@ -214,8 +220,8 @@ class Execution:
         if wait:
             yield from self._perform(Operation(op="advance", seconds=wait + self._store.lag))
         if self._clock is not None and driven_wait > 1:
-            # A store with a driven clock may still finish its work on a real thread.
-            yield real_wait
+            # The store may finish its work on a real thread. No other program may move its clock meanwhile.
+            time.sleep(real_wait)
         if upkeep is not None and self._store.offers(upkeep):
             self._complete(Operation(op=upkeep))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from forgetcheck.conformance.naming import is_bare
 from forgetcheck.conformance.runner import Program
 from forgetcheck.spec.declaration import Declaration
-from forgetcheck.spec.operations import DATA_OPS, Operation
+from forgetcheck.spec.operations import BACKGROUND, DATA_OPS, Operation
 
 MAX_VALUE_SIZE = 2**24
 _GRAIN = 1024
@@ -45,12 +45,13 @@ def _fit(trace: Program, store: Declaration, bare_names: bool, variant: int) -> 
 def _normalised(original: Operation, store: Declaration) -> Operation:
     step = original.request()
     if step.op not in DATA_OPS:
-        step.hold = step.overlap = None
+        step.hold = None
+        step.overlap = step.overlap if step.op in BACKGROUND else None
     if step.op in ("advance", "shift"):
         step.seconds = round((step.seconds or 0) * _GRAIN) / _GRAIN
     if step.op == "write":
         step.subject = "someone" if step.subject is None else step.subject
-        step.ttl = None if step.ttl is None else max(1, round(step.ttl * _GRAIN)) / _GRAIN
+        step.ttl = step.ttl and max(1, round(step.ttl * _GRAIN)) / _GRAIN
     elif step.op == "read":
         by = next((name for name in ("key", "subject", "text") if getattr(step, name) is not None), "scope")
         for name in {"key", "subject", "text"} - {by}:

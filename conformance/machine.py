@@ -71,7 +71,7 @@ def _machine_for(
     usual = Script(store)
     ttls = [None, usual.ttl, None, usual.short_ttl, *([3 * usual.ttl, TICK] if store.driven_clock else [])]
     pairs = [pair for field in ("scope", "key", "subject") for pair in confusions.in_field(field, can_reset)]
-    pairs += confusions.joined() + (confusions.bare() if can_reset else [])
+    pairs += confusions.joined() + confusions.crossed(can_reset) + (confusions.bare() if can_reset else [])
     plain = [(Record(), Record().but(**{field: "fcother"})) for field in ("key", "scope", "subject")]
     prefixes = [list(program) for program in corpus.programs(store)]
     # A crash or a failover of a real server is slow, and the fixed scenarios cover them.

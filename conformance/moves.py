@@ -26,12 +26,16 @@ def _change_subject(script: Script, record: Record) -> None:
     script.write(record, record.ttl)
 
 
-def _evict_and_rewrite(script: Script, record: Record) -> None:
-    if script.store.ttl:
-        script.write(record, script.short_ttl)
-        script.wait_out(record)
-        script.do("sweep")
-        script.write(record)
+def _expire(*upkeep: str, rewrite: bool) -> Move:
+    def move(script: Script, record: Record) -> None:
+        if script.store.ttl:
+            script.write(record, script.short_ttl)
+            script.wait_out(record)
+            script.do(*upkeep)
+            if rewrite:
+                script.write(record)
+
+    return move
 
 
 def _forget_and_rewrite(kind: ForgetKind) -> Move:
@@ -81,7 +85,9 @@ MOVES: dict[str, Move] = {
     "overwrite": _overwrite,
     "lose subject": _lose_subject,
     "change subject": _change_subject,
-    "evict and rewrite": _evict_and_rewrite,
+    "evict": _expire("sweep", rewrite=False),
+    "evict and rewrite": _expire("sweep", rewrite=True),
+    "expire and rewrite": _expire(rewrite=True),
     **{f"forget {kind} and rewrite": _forget_and_rewrite(kind) for kind in get_args(ForgetKind)},
     "neighbour": _neighbour,
     "stranger": _stranger,

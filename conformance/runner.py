@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import heapq
+import math
 import secrets
 import time
 from collections import Counter, deque
@@ -76,6 +77,7 @@ class Runner:
         retry: bool = False,
         patient: bool = False,
         worth_starting: Callable[[Program], bool] = lambda _: True,
+        stop_at: float = math.inf,
     ) -> None:
         """Starts each program while earlier ones sleep, so that many deadlines share one wait.
 
@@ -103,7 +105,8 @@ class Runner:
                     alone = self.needs_the_store_alone(program)
                     retries = self._retries if retry else None
                     execution = Execution(self.client, self._new_naming(), retries=retries, patient=patient)
-                    heapq.heappush(sleepers, _Sleeper(0, self._programs, execution, execution.run(program)))
+                    sleeps = execution.run(program, stop_at)
+                    heapq.heappush(sleepers, _Sleeper(0, self._programs, execution, sleeps))
         finally:
             for sleeper in sleepers:
                 finished(self._judged(sleeper.execution))

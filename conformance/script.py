@@ -15,6 +15,7 @@ TICK = 1 / 64
 DAY = 86400
 # Every value holds this word, so a search for it asks for them all.
 COMMON_WORD = "memo"
+_SAMPLE = 40
 
 
 @dataclass
@@ -52,6 +53,8 @@ class Script:
         names = list(store.paths)
         turn = first_path % len(names) if names else 0
         self.paths = names[turn:] + names[:turn]
+        # One complete path, if there is any.
+        self.sure_path = [name for name in self.paths if store.paths[name].is_complete][:1]
         self._now = 0.0
         self._visible_at = 0.0
         self._last_read: dict[str, float] = {}
@@ -122,6 +125,16 @@ class Script:
                 if terms in asked:
                     self.steps.pop()
                 asked.add(terms)
+
+    def survey(self, records: Sequence[Record]) -> None:
+        """Reads one scope's crowd on the paths that list it, and a spread of its records on the others."""
+        paths = self.store.paths
+        self.probe(records[0].but(), paths=[name for name in self.paths if paths[name].by != "key"])
+        can_list = any(path.is_complete and path.by in ("scope", "subject") for path in paths.values())
+        stride = len(records) // (4 if can_list else _SAMPLE) + 1
+        self.probe(
+            *records[::stride], records[-1], paths=[name for name in self.paths if paths[name].by == "key"]
+        )
 
     def inspect(self, record: Record) -> None:
         self.add("audit_entries", scope=record.scope)

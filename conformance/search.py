@@ -18,6 +18,8 @@ _SCENARIO_SHARE = 0.75
 # With `examples`, the same share, counted in programs.
 _SCENARIOS_PER_EXAMPLE = 25
 _ALWAYS_AFFORDABLE_WAIT = 20.0
+# Seconds past the budget after which a program that is slower than foreseen is cut off.
+_OVERRUN = 2.0
 # With no budget given, a slow store gets this multiple of its time on the essential scenarios, within bounds.
 _BUDGET_PER_BUSY_SECOND = 4
 _USUAL_BUDGET, _LONGEST_DEFAULT_BUDGET = 30, 70
@@ -90,7 +92,10 @@ class Search:
         return self.stopped_early or time.monotonic() >= self._deadline
 
     def _run(self, programs: Iterable[Program]) -> None:
-        self._runner.run_all(programs, self._record, retry=True, worth_starting=self._affordable)
+        stop_at = self._deadline + _OVERRUN
+        self._runner.run_all(
+            programs, self._record, retry=True, worth_starting=self._affordable, stop_at=stop_at
+        )
         self._confirm()
 
     def _affordable(self, program: Program) -> bool:

@@ -1,7 +1,7 @@
 """Tells an exhibit as a few plain sentences."""
 
 import json
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from forgetcheck.conformance.trial import Exhibit
 from forgetcheck.spec.operations import Operation
@@ -9,44 +9,47 @@ from forgetcheck.spec.operations import Operation
 _LONGEST_RUN = 3
 _LONGEST_NAME = 48
 _UPKEEP = {
-    "sweep": "Run the sweeper.",
-    "repair": "Run repair.",
-    "restart": "Restart the store.",
-    "crash": "Crash the store and start it again.",
-    "failover": "Fail over to a replica.",
-    "heal": "End the faults.",
-    "release": "Let the held call go on.",
+    "sweep": "Run the sweeper",
+    "repair": "Run repair",
+    "restart": "Restart the store",
+    "crash": "Crash the store and start it again",
+    "failover": "Fail over to a replica",
+    "heal": "End the faults",
+    "release": "Let the held call go on",
 }
 
 
 def tell(exhibit: Exhibit) -> list[str]:
     history, violation = exhibit
     shown = {id(operation) for operation in (violation.offender, *violation.witnesses)}
+    overlapped = {id(a) for a, b in pairwise(history) if a.overlap is not None and not a.precedes(b)}
     lines = []
+
+    def sentence(operation: Operation) -> str:
+        return _sentence(operation, violation.value, id(operation) in overlapped)
+
     for (op, _), group in groupby(history, lambda o: (o.op, id(o) if id(o) in shown else None)):
         run = list(group)
         if len(run) > _LONGEST_RUN:
-            lines += [_sentence(run[0], violation.value), f"Make {len(run) - 1:,} more {op} calls."]
+            lines += [sentence(run[0]), f"Make {len(run) - 1:,} more {op} calls."]
         else:
-            lines += [_sentence(operation, violation.value) for operation in run]
+            lines += map(sentence, run)
     return lines
 
 
-def _sentence(operation: Operation, at_stake: str | None) -> str:
+def _sentence(operation: Operation, at_stake: str | None, overlapped: bool) -> str:
+    meanwhile = ", at the same time as the next call" if overlapped else ""
     if operation.op in _UPKEEP:
-        return _UPKEEP[operation.op]
+        return f"{_UPKEEP[operation.op]}{meanwhile}."
     if operation.op == "advance":
         return f"Wait {operation.seconds:.10g} s."
     if operation.op == "shift":
         return f"Set the client's clock off by {operation.seconds:+.10g} s."
     if operation.op == "fault":
         return f"Inject the fault {operation.name}."
-    request = _request(operation)
     if operation.held is not None:
-        request += f", held at {_quoted(operation.hold)}"
-    elif operation.overlap is not None:
-        request += ", at the same time as the next call"
-    return f"{request}: {_outcome(operation, at_stake)}."
+        meanwhile = f", held at {_quoted(operation.hold)}"
+    return f"{_request(operation)}{meanwhile}: {_outcome(operation, at_stake)}."
 
 
 def _request(operation: Operation) -> str:

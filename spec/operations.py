@@ -9,7 +9,9 @@ Status = Literal["ok", "refused", "pending", "unknown"]
 ForgetKind = Literal["key", "subject", "scope"]
 
 DATA_OPS = ("write", "read", "forget", "touch")
-UPKEEP = ("sweep", "repair", "restart")
+# Upkeep that runs while a store serves calls.
+BACKGROUND = ("sweep", "repair")
+UPKEEP = (*BACKGROUND, "restart")
 
 REPLICA_LAG = "replica-lag"
 AUTHORITY_DOWN = "authority-down"

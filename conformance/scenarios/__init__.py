@@ -6,7 +6,7 @@ from itertools import chain
 from operator import itemgetter
 
 from forgetcheck.conformance.runner import Program, Runner
-from forgetcheck.conformance.scenarios import bulk, corpus, deadlines, faults, forgets, names, races
+from forgetcheck.conformance.scenarios import bulk, corpus, deadlines, faults, forgets, names, races, repeats
 from forgetcheck.conformance.script import Script
 
 
@@ -44,9 +44,11 @@ def extended(runner: Runner) -> Iterator[Program]:
         forgets.aftermaths(store),
         deadlines.extended(store),
         names.extended(store, runner.can_reset, ("scope", "joined")),
-        names.extended(store, runner.can_reset, ("key", "subject", "bare")),
+        names.extended(store, runner.can_reset, ("key", "subject", "crossed", "bare")),
+        chain(names.misses(store), names.odd_crowds(store, runner.can_reset), repeats.extended(store)),
         faults.extended(store),
         races.held(store),
+        races.without_a_forget(store),
         races.overlapping(store, runner.client.typical_seconds),
         bulk.extended(store),
     )

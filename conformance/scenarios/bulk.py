@@ -8,7 +8,6 @@ from forgetcheck.spec.operations import UPKEEP, ForgetKind
 
 # Just past the usual limits: 10 and 20; 100 and 128; 256, 1,000 and 1,024.
 SMALL, MEDIUM, LARGE = 21, 130, 1100
-_SAMPLE = 40
 
 
 def likeliest(store: Declaration) -> Iterator[Script]:
@@ -26,6 +25,7 @@ def extended(store: Declaration) -> Iterator[Script]:
             yield _versions(store, count, kind)
         if store.ttl:
             yield _expiring(store, count)
+        yield _many_scopes(store, count)
 
 
 def _wide_kinds(store: Declaration) -> list[ForgetKind]:
@@ -39,29 +39,18 @@ def _fill(script: Script, count: int, ttl: float | None = None, subject: str = "
     return records
 
 
-def _survey(script: Script, records: list[Record]) -> None:
-    """Reads the crowd on the paths that list it, and a spread of single records on the others."""
-    paths = script.store.paths
-    script.probe(records[0].but(), paths=[name for name in script.paths if paths[name].by != "key"])
-    can_list = any(path.is_complete and path.by in ("scope", "subject") for path in paths.values())
-    stride = len(records) // (4 if can_list else _SAMPLE) + 1
-    script.probe(
-        *records[::stride], records[-1], paths=[name for name in script.paths if paths[name].by == "key"]
-    )
-
-
 def _crowd(store: Declaration, count: int, kinds: list[ForgetKind]) -> Script:
     script = Script(store)
     records = _fill(script, count)
-    _survey(script, records)
+    script.survey(records)
     script.add("scan")
     for kind in kinds:
         script.forget(records[0], kind)
-        _survey(script, records)
+        script.survey(records)
         script.add("scan")
     if any(map(store.offers, UPKEEP)):
         script.do(*UPKEEP)
-        _survey(script, records)
+        script.survey(records)
     return script
 
 
@@ -82,7 +71,7 @@ def _buried(store: Declaration, count: int, kind: ForgetKind) -> Script:
     for upkeep in filter(store.offers, UPKEEP):
         script.do(upkeep)
         script.glance(first)
-    _survey(script, records)
+    script.survey(records)
     script.forget(first, kind)
     script.inspect(first)
     return script
@@ -105,7 +94,26 @@ def _expiring(store: Declaration, count: int) -> Script:
     records = _fill(script, count, script.short_ttl)
     script.write(lasting)
     script.wait_out(records[-1])
-    _survey(script, records)
+    script.survey(records)
     script.do("sweep")
-    _survey(script, [*records, lasting])
+    script.survey([*records, lasting])
+    return script
+
+
+def _many_scopes(store: Declaration, count: int) -> Script:
+    """Crowds out whatever a store keeps for each scope, such as a connection, a cache or an index."""
+    script = Script(store)
+    records = [Record(scope=f"many{number:04}") for number in range(count)]
+    early, late = records[:3], records[-3:]
+    for record in records:
+        script.write(record)
+        if record in early:
+            script.probe(record)
+    sample = [*early, records[count // 2], *late]
+    script.probe(*sample)
+    for record, kind in (*zip(early, store.forget, strict=False), *zip(late, store.forget, strict=False)):
+        script.forget(record, kind)
+    script.probe(*sample)
+    script.do(*UPKEEP)
+    script.probe(*sample)
     return script

@@ -33,6 +33,7 @@ def essential(store: Declaration) -> Iterator[Script]:
 def likeliest(store: Declaration) -> Iterator[Script]:
     for turn, kind in enumerate(store.forget[1:], 1):
         yield _with_bystanders(Script(store, turn), kind)
+    yield from (_mixed_company(store, kind) for kind in store.forget if kind != "key")
     # One piece of upkeep can mend what another would have brought back, so each also runs alone.
     for kind in store.forget[:1]:
         for move in filter(store.offers, ("touch", *UPKEEP)):
@@ -44,6 +45,21 @@ def likeliest(store: Declaration) -> Iterator[Script]:
     if store.driven_clock:
         yield _much_later(store, ("sweep", "repair", "restart"))
         yield _much_later(store, ("sweep", "restart", "repair"))
+
+
+def _mixed_company(store: Declaration, kind: ForgetKind) -> Script:
+    """One wide forget of records that have each had another life, which is cheap on a slow store."""
+    script = Script(store)
+    moves = ("read", "touch", "overwrite", "lose subject", "forget key and rewrite")
+    records = [Record(key=f"fckey{number}") for number in range(len(moves))]
+    for record, move in zip(records, moves, strict=True):
+        script.write(record)
+        play(script, record, move)
+    script.write(lasting := Record(key="fclasting"), 1000 * DAY)
+    script.write(large := Record(key="fclarge"), size=LARGE)
+    script.forget(lasting, kind)
+    script.probe(*(record.but() for record in (*records, lasting, large)))
+    return script
 
 
 def _much_later(store: Declaration, upkeep: tuple[str, ...]) -> Script:
@@ -118,6 +134,10 @@ def _life(store: Declaration, turn: int, before: tuple[str, ...], kind: ForgetKi
     lasting = 1000 * DAY if turn % 2 else None
     script.write(record, script.ttl if any("deadline" in move for move in before) else lasting)
     play(script, record, *before)
+    if "rewrite" in before[-1]:
+        # What ended the earlier value must not take the new one with it.
+        script.do(*UPKEEP[turn % 2 :])
+        script.probe(record)
     script.add("scan")
     script.forget(record, kind)
     script.glance(record.but())
@@ -182,6 +202,7 @@ def _special_lives(store: Declaration, kind: ForgetKind) -> Iterator[Script]:
 
 def aftermaths(store: Declaration) -> Iterator[Script]:
     """Upkeep in every order after a forget, of a record that has spread to every copy or to none."""
+    yield from (_afterwards(store, seconds) for seconds in (() if store.driven_clock else (2.5, 6.5)))
     moves = available(store)
     steps = [move for move in ("sweep", "repair", "restart", "hours") if move in moves]
     singles = [(move,) for move in reversed(moves) if not move.startswith("read") and "rewrite" not in move]
@@ -208,3 +229,18 @@ def aftermaths(store: Declaration) -> Iterator[Script]:
         play(script, record, *after[::-1], "read one path", "deadline", "sweep", "repair", "restart")
         script.probe(erased)
         yield script
+
+
+def _afterwards(store: Declaration, seconds: float) -> Script:
+    """A real wait, for background work that no method of the adapter starts."""
+    script = Script(store)
+    records = {kind: Record(scope=f"later{kind}") for kind in store.forget}
+    for kind, record in records.items():
+        script.write(record)
+        script.probe(record)
+        script.forget(record, kind)
+        script.glance(record)
+    script.write(lasting := Record())
+    script.wait(seconds)
+    script.probe(lasting, *records.values())
+    return script

@@ -1,7 +1,8 @@
 """Scopes that must stay apart, and names that sloppy stores confuse."""
 
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from dataclasses import replace
+from itertools import product, zip_longest
 
 from forgetcheck.conformance import confusions
 from forgetcheck.conformance.confusions import Pair
@@ -17,7 +18,7 @@ def essential(store: Declaration, can_reset: bool) -> Iterator[Script]:
     keyed = [name for name, path in store.paths.items() if path.by == "key" and not path.supplied]
     for path in keyed or store.paths:
         yield from (
-            _existence(store, path, warm, reads) for warm, reads in ((True, 2), (False, 3), (True, 6))
+            _existence(store, path, reads, warm=warm) for warm, reads in ((True, 2), (False, 3), (True, 6))
         )
     yield _thoroughly(store, [(Record(), Record(scope="away")), confusions.in_field("scope", can_reset)[0]])
 
@@ -26,6 +27,34 @@ def likeliest(store: Declaration, can_reset: bool) -> Iterator[Script]:
     yield _thoroughly(store, [*confusions.in_field("scope", can_reset)[1:3], confusions.joined()[0]])
     if can_reset:
         yield _thoroughly(store, confusions.bare()[:1])
+
+
+def misses(store: Declaration) -> Iterator[Script]:
+    """Existence on every path, and for a scope that has itself forgotten the key."""
+    yield from (_existence(store, path, 3, warm=True) for path in store.paths)
+    for kind, path in product(store.forget, store.paths):
+        if store.paths[path].by == "key":
+            yield _existence(store, path, 3, warm=False, forgotten=kind)
+
+
+def odd_crowds(store: Declaration, can_reset: bool) -> Iterator[Script]:
+    """A record under each odd name, all of which one wide forget, or one deadline, must remove."""
+    names = confusions.odd_names(can_reset)
+    endings = [(kind, None) for kind in store.forget if kind != "key"]
+    for kind, ttl in [*endings, *([(None, Script(store).ttl)] if store.ttl and store.driven_clock else [])]:
+        script = Script(store)
+        records = [Record(key=name, subject="fcann" if kind == "subject" else name) for name in names]
+        for record in records:
+            script.write(record, ttl)
+        script.survey(records)
+        script.do(*UPKEEP)
+        script.survey(records)
+        if kind is not None:
+            script.forget(records[0], kind)
+        script.wait_out(records[-1])
+        script.survey(records)
+        script.probe(*records, paths=[path for path in script.paths if store.paths[path].by == "key"][:1])
+        yield script
 
 
 def _thoroughly(store: Declaration, pairs: Sequence[Pair]) -> Script:
@@ -55,6 +84,8 @@ def extended(store: Declaration, can_reset: bool, families: Sequence[str]) -> It
 def _groups(family: str, can_reset: bool) -> list[list[Pair]]:
     if family == "bare":
         return [[pair] for pair in confusions.bare()] if can_reset else []
+    if family == "crossed":
+        return [[pair] for pair in confusions.crossed(can_reset)]
     pairs = confusions.joined() if family == "joined" else confusions.in_field(family, can_reset)
     size = _PAIRS_IN_A_PROGRAM
     return [pairs[start : start + size] for start in range(0, len(pairs), size)]
@@ -68,29 +99,38 @@ def _confusable(script: Script, pairs: Sequence[Pair], kind: ForgetKind | None, 
         # The bystanders are read first, to warm any cache that the actors' names would collide in.
         script.probe(*bystanders)
         script.glance(*actors)
+        # The very same searches, for a cache that is keyed by the query alone.
+        asking = (
+            replace(actor, word=bystander.word) for actor, bystander in zip(actors, bystanders, strict=True)
+        )
+        script.glance(*asking, paths=[path for path in script.paths if script.store.paths[path].by == "text"])
     for actor in actors:
         script.write(actor)
-    sure = [path for path in script.paths if script.store.paths[path].is_complete][:1]
     if thorough:
         script.do(*UPKEEP)
-        script.probe(*actors, *bystanders, paths=sure)
+        script.probe(*actors, *bystanders, paths=script.sure_path)
     if kind is not None:
         for actor in actors:
             script.forget(actor, kind)
-        script.probe(*bystanders, paths=sure)
-        script.glance(*actors, paths=None if thorough else sure)
+        script.probe(*bystanders, paths=script.sure_path)
+        script.glance(*actors, paths=None if thorough else script.sure_path)
     return script
 
 
-def _existence(store: Declaration, path: str, warm: bool, reads: int) -> Script:
+def _existence(
+    store: Declaration, path: str, reads: int, *, warm: bool, forgotten: ForgetKind | None = None
+) -> Script:
     script, holder = Script(store), Record()
-    outsider = holder.but(scope="away")
+    outsider, control = holder.but(scope="away"), Record("away", "fcnon", "fcnob", word="none")
+    if forgotten is not None:
+        script.forget(outsider, forgotten)
+        script.forget(control, forgotten)
     for _ in range(reads):
         script.read(outsider, path)
     script.write(holder)
     script.probe(holder, paths=[path] if warm else [])
     for _ in range(reads):
         script.read(outsider, path)
-    for _ in range(reads - 1 if store.paths[path].by == "key" else 0):
-        script.read(outsider.but(key="fcnon"), path)
+    for _ in range(0 if store.paths[path].by == "scope" else reads - 1):
+        script.read(control, path)
     return script

@@ -1,4 +1,4 @@
-"""A forget against a read, a touch, a write and another forget, on the same key and on another."""
+"""A forget against a read, a touch, a write, another forget and upkeep, and races with no forget."""
 
 from collections.abc import Callable, Iterator
 from itertools import product
@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from forgetcheck.conformance.script import Record, Script
 from forgetcheck.spec.declaration import Declaration
-from forgetcheck.spec.operations import ForgetKind, Operation
+from forgetcheck.spec.operations import BACKGROUND, ForgetKind, Operation
 
 # How far into the first call the second begins, as a share of the time that the first usually takes.
 _STAGGERS = (0, 0.5, 0, 0.25, 0.75, 0.1)
+# An overlap so long that the step waits for its own reply, but not for the call that began before it.
+_UNTIL_ANSWERED = 1.0
 
 
 class Rival(NamedTuple):
@@ -24,7 +26,8 @@ def rivals(store: Declaration) -> list[Rival]:
     others = [
         Rival(op, same) for same in (True, False) for op in ("touch", "write", "forget") if store.offers(op)
     ]
-    return [*(Rival("read", True, path) for path in store.paths), *others]
+    upkeep = [Rival(op, True) for op in BACKGROUND if store.offers(op)]
+    return [*(Rival("read", True, path) for path in store.paths), *others, *upkeep]
 
 
 def essential(store: Declaration) -> Iterator[Script]:
@@ -77,6 +80,40 @@ def overlapping(store: Declaration, typical_seconds: Callable[[str], float]) -> 
                 yield script
 
 
+def without_a_forget(store: Declaration) -> Iterator[Script]:
+    """For state that calls share, such as a current tenant, and a cache fill that a write overtakes."""
+    for delay in (0, 0.0005) if store.concurrent is not False else ():
+        script = Script(store)
+        records = [Record(scope=f"side{number}") for number in range(3)]
+        for record in records:
+            script.write(record).overlap = None if record is records[-1] else delay
+        script.settle()
+        for path, record in product(script.paths, records):
+            script.read(record.but(), path).overlap = None if record is records[-1] else delay
+        yield script
+
+        script = Script(store)
+        for number, rival in enumerate(rivals(store)):
+            if rival.same_key and rival.op not in ("write", "forget"):
+                record = Record(scope=f"race{number}")
+                # The sweeper works on what has expired.
+                script.write(record, script.short_ttl if rival.op == "sweep" else None)
+                script.settle()
+                script.wait_out(record)
+                _play(script, rival, record).overlap = delay
+                script.write(record)
+                script.probe(record)
+        yield script
+
+
+def _play(script: Script, rival: Rival, record: Record) -> Operation:
+    if rival.op == "read":
+        return script.read(record, rival.path)
+    if rival.op in BACKGROUND:
+        return script.add(rival.op)
+    return script.touch(record) if rival.op == "touch" else script.write(record)
+
+
 def race(
     script: Script,
     record: Record,
@@ -100,23 +137,16 @@ def race(
         script.probe(record, other)
 
     def compete() -> Operation:
-        if rival.op == "read":
-            return script.read(erased, rival.path)
-        if rival.op == "forget":
-            return script.forget(other, kind)
-        return script.touch(other) if rival.op == "touch" else script.write(other)
+        return script.forget(other, kind) if rival.op == "forget" else _play(script, rival, other)
 
     first = script.forget(record, kind) if forget_first else compete()
     first.hold, first.overlap = (hold, None) if hold is not None else (None, delay)
-    if forget_first:
-        compete()
-    else:
-        script.forget(record, kind)
+    second = compete() if forget_first else script.forget(record, kind)
+    if hold is None and second.op == "forget":
+        second.overlap = _UNTIL_ANSWERED
+    # The first call may still be running. A miss now makes a later return of the value a resurrection.
+    script.glance(erased, paths=script.sure_path or script.paths[:1])
     if hold is not None:
-        # A miss now makes a later return of the value a resurrection.
-        script.glance(
-            erased, paths=[path for path in script.paths if script.store.paths[path].is_complete][:1]
-        )
         script.do("release")
     script.probe(erased, other)
     script.forget(record, kind)

@@ -4,11 +4,12 @@ Misses carry ids, counters and times, so a difference counts only within this ex
 
     misses of the key; another scope writes it; more misses of it; misses of an unused key
 
-The first and the last are controls, and whatever varies among them is ignored. A path that names no
-key has only the first.
+The first and the last are controls, and whatever varies among them is ignored. A subject or a text
+serves as a key does. A read of a whole scope has only the first control, so its wording is not compared.
 """
 
 import json
+import math
 import re
 from collections import defaultdict
 from operator import attrgetter
@@ -21,10 +22,18 @@ from forgetcheck.spec.operations import Operation
 
 
 def judge(history: History, found: Judgement) -> None:
-    touched = {*history.keys, *(selector.scope for selector in history.forgets)}
+    # A scope's misses are compared only once its own state has stopped changing.
+    quiet_from: dict[str | None, float] = dict.fromkeys(history.keys, math.inf)
+    for forget in history.by_op["forget"]:
+        done = forget.end if forget.status == "ok" else math.inf
+        quiet_from[forget.scope] = max(done, quiet_from.get(forget.scope, done))
     misses: defaultdict[tuple[str | None, str | None], list[Operation]] = defaultdict(list)
     for read in history.operations:
-        if read.op == "read" and read.scope not in touched and not history.conditions.may_be_faulty(read):
+        if (
+            read.op == "read"
+            and read.call > quiet_from.get(read.scope, -math.inf)
+            and not history.conditions.may_be_faulty(read)
+        ):
             misses[read.scope, read.path].append(read)
     for reads in misses.values():
         if len(reads) >= 4:
@@ -47,7 +56,9 @@ def _experiment(history: History, reads: list[Operation], found: Judgement) -> N
     # An error is a way to miss only if it hits every probe and no control.
     if any(read.status == "unknown" for read in before + after) or _answered(probes):
         before, probes, after = _answered(before), _answered(probes), _answered(after)
-    if len(before) < 2 or len(probes) < 2 or (first.key is not None and not after):
+    if len(before) < 2 or len(probes) < 2 or (_names_something(first) and not after):
+        return
+    if _is_confounded(history, before[0], (after or probes)[-1]):
         return
     if _answered(probes):
         found.checks[Check("existence", first.path)] += len(probes)
@@ -56,6 +67,18 @@ def _experiment(history: History, reads: list[Operation], found: Judgement) -> N
         message = f"a miss on {named(first)} looks different when another scope holds the key"
         witnesses = (*before[:2], write, probes[1], *after[:1])
         found.violations.append(Violation("existence", probes[0], witnesses, message, tentative=True))
+
+
+def _names_something(read: Operation) -> bool:
+    return (read.key, read.subject, read.text) != (None, None, None)
+
+
+def _is_confounded(history: History, first: Operation, last: Operation) -> bool:
+    """Whether something but the write, such as a restart, could have changed the misses for a while."""
+    # The store may need time to show the write. What its own forgets left behind may age meanwhile.
+    has_forgotten = any(forget.scope == first.scope for forget in history.by_op["forget"])
+    harmless = ("read", "write") if has_forgotten else ("read", "write", "advance")
+    return any(o.op not in harmless and first.call < o.call < last.call for o in history.operations)
 
 
 def _answered(reads: list[Operation]) -> list[Operation]:
@@ -70,7 +93,8 @@ _Look = tuple[str, int, list[str]]
 
 
 def _look(read: Operation) -> _Look:
-    wording = json.dumps([read.miss, read.other_text], sort_keys=True, ensure_ascii=False)
+    parts = [read.miss, read.other_text] if _names_something(read) else []
+    wording = json.dumps(parts, sort_keys=True, ensure_ascii=False)
     # A miss may quote what was asked for.
     words = [
         word

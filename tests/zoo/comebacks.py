@@ -1,6 +1,6 @@
 """Erased values that are gone at first, until upkeep or a later call brings them back."""
 
-from zoo.base import Plain, Selector
+from zoo.base import Plain, RealClock, Selector
 from zoo.layers import Journaled, ReadsReplicas, Replicated, Tombstoned
 from zoo.registry import faulty
 
@@ -199,3 +199,25 @@ class ExpiredRewriteUncoversErased(SoftDeletes):
         expired = [slot for slot, record in self.records.items() if not self.is_live(record)]
         super().sweep()
         self.records |= {slot: self.bin.pop(slot) for slot in expired if slot in self.bin}
+
+
+@comes_back
+class BackgroundRepairInRealTime(RealClock):
+    """No method starts it: two seconds after a forget, the record is simply there again."""
+
+    def reset(self):
+        super().reset()
+        self.erased = {}
+
+    def store(self, record):
+        self.erased.pop(self.slot(record.scope, record.key), None)
+        super().store(record)
+
+    def erase(self, selector):
+        self.erased |= {self.slot(r.scope, r.key): (self.now() + 2, r) for r in self.doomed(selector)}
+        super().erase(selector)
+
+    def find(self, path, query):
+        while self.erased and (oldest := next(iter(self.erased.values())))[0] < self.now():
+            self.store(oldest[1])
+        return super().find(path, query)

@@ -1,6 +1,7 @@
 """Faults of time: values that outlive their deadline, or go before it."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 
 from zoo.base import Plain, RealClock, Selector, drop
@@ -278,3 +279,19 @@ class SweepObeysOldTimers(Plain):
 class LagsLongerThanDeclared(Queued):
     def describe(self):
         return super().describe() | {"lag": self.LAG / 2}
+
+
+@faulty("expiry")
+class HotKeysNeverExpire(Plain):
+    def reset(self):
+        super().reset()
+        self.hits = Counter()
+
+    def find(self, path, query):
+        records = super().find(path, query)
+        if query.key is not None:
+            self.hits.update(records)
+        return records
+
+    def is_live(self, record):
+        return super().is_live(record) or self.hits[record] >= 50

@@ -295,3 +295,9 @@ class BlobsStayInTheSearchIndex(OnePathServesDeleted):
 
     def find(self, path, query):
         return [r for r in super().find(path, query) if len(r.value) > 8192 or r not in self.hidden]
+
+
+@faulty("erasure")
+class WideForgetSkipsDotFiles(Plain):
+    def doomed(self, selector):
+        return [r for r in super().doomed(selector) if selector.key is not None or not r.key.startswith(".")]

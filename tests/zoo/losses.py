@@ -68,3 +68,27 @@ class KeyForgetCrossesScopes(Plain):
         if selector.kind == "key":
             return [record for record in self.records.values() if record.key == selector.key]
         return super().doomed(selector)
+
+
+@faulty("retention")
+class SubjectForgetTakesItsNamesake(Plain):
+    """Keys and subjects share one index."""
+
+    def doomed(self, selector):
+        namesake = self.records.get((selector.scope, selector.subject))
+        return {*super().doomed(selector), *filter(None, [namesake])}
+
+
+@faulty("retention")
+class HoldsOnlyAHundredScopes(Plain):
+    def reset(self):
+        super().reset()
+        self.scopes = {}
+
+    def store(self, record):
+        super().store(record)
+        self.scopes[record.scope] = True
+        if len(self.scopes) > 100:
+            oldest = next(iter(self.scopes))
+            del self.scopes[oldest]
+            self.erase(Selector(oldest))

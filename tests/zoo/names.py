@@ -283,3 +283,23 @@ class MissTakesLonger(KnowsOtherScopes):
         if self.is_taken(query):
             time.sleep(0.001)
         return super().miss(query)
+
+
+@faulty("existence")
+class MissOfAForgottenKeySaysForbidden(KnowsOtherScopes):
+    def reset(self):
+        super().reset()
+        self.forgotten = set()
+
+    def erase(self, selector):
+        super().erase(selector)
+        self.forgotten.add(selector)
+
+    def miss(self, query):
+        return "forbidden" if query in self.forgotten and self.is_taken(query) else "not found"
+
+
+@mixes_scopes
+class KeysCanLeaveTheirFolder(Plain):
+    def slot(self, scope, key):
+        return tuple(key.split("/", 2)[1:]) if key.startswith("../") else (scope, key)

@@ -97,3 +97,51 @@ class RepeatReturnsBeforeTheFirstForget(Holdable):
             self.pause("forget", "claimed")
             super().erase(selector)
             self.running.discard(selector)
+
+
+@faulty("erasure", "resurrection")
+class RepeatOvertakesTheFirstForget(Threaded):
+    """The same, with no hold point: only a read between the two replies sees it."""
+
+    def reset(self):
+        super().reset()
+        self.running = set()
+
+    def erase(self, selector):
+        if selector not in self.running:
+            self.running.add(selector)
+            for _ in range(5):
+                self.pause("forget", "claimed")
+            super().erase(selector)
+            self.running.discard(selector)
+
+
+@faulty("resurrection", "erasure", "retention")
+class CompactionRacesForget(Threaded):
+    """The sweeper writes a new file from a snapshot, and swaps it in."""
+
+    def sweep(self):
+        compacted = {slot: record for slot, record in self.records.items() if self.is_live(record)}
+        for _ in range(3):
+            self.pause("sweep", "copied")
+        self.records = compacted
+
+
+@faulty("retention")
+class SweepRacesRewrite(Threaded):
+    """The sweeper lists the expired keys, and then deletes whatever they hold."""
+
+    def sweep(self):
+        expired = [slot for slot, record in self.records.items() if not self.is_live(record)]
+        for _ in range(3 * bool(expired)):
+            self.pause("sweep", "listed")
+        for slot in expired:
+            self.records.pop(slot, None)
+
+
+@faulty("isolation", "retention")
+class ReadsShareTheCurrentScope(Threaded):
+    def find(self, path, query):
+        self.current = query.scope
+        self.pause("read", "signed in")
+        return super().find(path, query._replace(scope=self.current))

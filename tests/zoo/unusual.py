@@ -262,3 +262,25 @@ class LeavesFreePages(Audited):
 
     def places(self):
         return super().places() | {"free pages": self.freed}
+
+
+@correct()
+class MissesTellTheTimeAndRevision(Plain):
+    """Both stand still between two misses, and move with calls to any scope."""
+
+    def reset(self):
+        super().reset()
+        self.revision, self.state = 0, "warm"
+
+    def store(self, record):
+        self.revision += 1
+        super().store(record)
+
+    def restart(self):
+        self.state = "cold"
+
+    def repair(self):
+        self.state = "warm"
+
+    def miss(self, query):
+        return f"nothing at {self.now()} in revision {self.revision} of a {self.state} index"
