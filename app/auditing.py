@@ -8,18 +8,11 @@ from pathlib import Path
 from forgetcheck.spec.errors import BadInput
 from forgetcheck.spec.results import Result
 from forgetcheck.traces.audit.engine import audit_logs
-from forgetcheck.traces.audit.options import (
-    DEFAULT_MEMORY,
-    FINDINGS_PER_RULE,
-    LEAST_MEMORY,
-    MOST_SLACK,
-    Options,
-)
+from forgetcheck.traces.audit.options import DEFAULT_MEMORY, LEAST_MEMORY, MOST_SLACK, Options
 from forgetcheck.traces.times import ticks
 
 File = str | os.PathLike[str]
 
-_FINDINGS_PER_SUBJECT = 10_000
 _SIZE = re.compile(r"(\d{1,7}(?:\.\d+)?) *([MGT])(?:i?B)?", re.IGNORECASE | re.ASCII)
 
 
@@ -45,7 +38,6 @@ def audit(
         mapping=None if mapping is None else load_mapping(mapping),
         subject=subject,
         memory=DEFAULT_MEMORY if memory is None else _bytes(memory),
-        most_findings=FINDINGS_PER_RULE if subject is None else _FINDINGS_PER_SUBJECT,
         progress=progress or (lambda _: None),
     )
     result = audit_logs(files, options)

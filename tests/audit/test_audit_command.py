@@ -174,6 +174,17 @@ def test_one_persons_report(tmp_path):
     assert "bob" not in text
 
 
+@pytest.mark.parametrize("clock", [{}, {"clock": 0}], ids=["queries", "judge"])
+def test_each_request_lists_every_read_that_returned_what_it_erased(tmp_path, clock):
+    rows = [
+        *(row("write", 0, 1, key=key, subject="zoë", value=key * 3) for key in "ab"),
+        *(row("forget", 2, 3, key=key) for key in "ab"),
+        *(row("read", n, n, values=["aaa", "bbb"], **clock) for n in range(4, 154)),
+    ]
+    requests = audit(save(tmp_path / "log", rows), subject="zoë").run["erasure_report"]["requests"]
+    assert [[read["line"] for read in request["served"]] for request in requests] == [list(range(5, 155))] * 2
+
+
 class Hoarder:
     """Forgets nothing, and lets nothing expire."""
 

@@ -24,6 +24,7 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(logfile, "SMALL_FILE", 0)
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 200_000)
     monkeypatch.setattr(columnar, "BYTES_PER_ROW", 400_000)
+    monkeypatch.setattr(columnar, "SCREEN_BYTES_PER_ROW", 300_000)
     monkeypatch.setattr(cases, "ROWS_PER_BATCH", 1000)
 
 

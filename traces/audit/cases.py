@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from forgetcheck.spec.declaration import Declaration
-from forgetcheck.traces.audit.database import Database, id_list
+from forgetcheck.traces.audit.database import Database, id_list, literals
 from forgetcheck.traces.audit.options import Options
 from forgetcheck.traces.audit.records import Record, as_operation, fetch, origin_of
 from forgetcheck.traces.times import TICKS
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from forgetcheck.model.judge import Judgement, Violation
 
 ROWS_PER_BATCH = 200_000
+_LEAKS = ("erasure", "flush", "disclosures")
 _EVERY_SCOPES = "op NOT IN ('write', 'read', 'forget', 'touch', 'audit_entries', 'tombstones')"
 
 
@@ -35,6 +36,8 @@ class Tally:
     excused: Counter[str] = field(default_factory=Counter)
     first_excused: dict[str, int] = field(default_factory=dict)
     overruled: int = 0
+    # With --subject: by the id of each forget, the id and rule of every read that got what it erased.
+    served: defaultdict[int, set[tuple[int, str]]] = field(default_factory=lambda: defaultdict(set))
 
     def excuse(self, rule: str, count: int, first: int) -> None:
         self.excused[rule] += count
@@ -84,6 +87,10 @@ class Court:
                 tally.excuse(*row)
             database.rows(f"INSERT INTO doubts SELECT DISTINCT id, scope FROM {excused}")
             database.rows(f"DELETE FROM {excused}")
+        if self._options.subject is not None:
+            leaks = f"SELECT witnesses[-1], id, rule FROM offences WHERE rule IN ({literals(_LEAKS)})"
+            for forget, read, rule in database.rows(leaks):
+                tally.served[forget].add((read, rule))
         tally.counts.update(
             dict(database.rows("SELECT rule, count(DISTINCT id) FROM offences GROUP BY rule"))
         )
@@ -134,6 +141,9 @@ class Court:
                 excused[violation.rule].add(offender)
                 continue
             by_rule[violation.rule].setdefault(offender, violation)
+            if self._options.subject is not None and violation.rule in _LEAKS:
+                for forget in (witness for witness in violation.witnesses if witness.op == "forget"):
+                    tally.served[forget.line or 0].add((offender, violation.rule))
             if violation.since is not None:
                 late = round(_served_at(violation) - violation.since, 9)
                 overdue[_leak(violation)] = max(late, overdue.get(_leak(violation), late))

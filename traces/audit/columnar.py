@@ -8,7 +8,9 @@ from forgetcheck.traces.audit.database import Database, literals
 from forgetcheck.traces.audit.options import Options
 from forgetcheck.traces.times import LATEST, ticks
 
+# The memory that a partition needs, for all the rules and for the screen alone.
 BYTES_PER_ROW = 700
+SCREEN_BYTES_PER_ROW = 100
 # Only the judge follows these, since they bear on every scope.
 _CONDITIONS = ("fault", "shift", "crash", "failover", "reset", "scan", "audit_entries", "tombstones")
 
@@ -54,16 +56,25 @@ class Queries:
         self._store = store
         self._census = census
         self._options = options
-        self._partitions = max(1, math.ceil(census.operations * BYTES_PER_ROW / options.memory))
+        self._resolution = _span(store.resolution)
+        self._in_flight = bool(census.flushes and census.commits)
+        self._receipts = store.receipts or (store.receipts is None and census.receipts)
 
     def find_offences(self) -> None:
-        database = self._database
-        if self._census.conditions:
+        database, census = self._database, self._census
+        if census.conditions:
             database.rows("INSERT INTO deferred SELECT DISTINCT scope FROM ops WHERE op IS NOT NULL")
             return
-        for partition in range(self._partitions):
-            self._options.progress(f"judging part {partition + 1} of {self._partitions}")
-            self._select(partition)
+        source, rows = "ops", census.operations
+        has_evidence = self._receipts or census.tombstones or census.durable or census.complete_searches
+        # Each partition is copied out of the whole log, so first leave out the scopes that need no more.
+        if self._partitions(rows * BYTES_PER_ROW) > 1 and not (has_evidence or self._options.complete):
+            source = self._suspect_scopes()
+            (rows,) = database.row(f"SELECT count(*) FROM {source}")
+        partitions = self._partitions(rows * BYTES_PER_ROW)
+        for partition in range(partitions):
+            self._options.progress(f"judging part {partition + 1} of {partitions}")
+            self._select(source, partition, partitions)
             self._judge_part()
         if database.has("unwritten"):
             database.run("isolation")
@@ -74,34 +85,46 @@ class Queries:
             " AND id NOT IN (SELECT id FROM doubts)" * self._database.has("doubts")
         )
         flushed = "flushed" if self._census.flushes else "NULL::BIGINT"
-        resolution = _span(self._store.resolution)
-        self._database.run("checks", is_counted=is_counted, flushed=flushed, resolution=resolution)
+        self._database.run("checks", is_counted=is_counted, flushed=flushed, resolution=self._resolution)
 
-    def _select(self, partition: int) -> None:
-        source = "ops"
-        if self._partitions > 1:
-            source = "selected"
-            self._database.rows("DROP TABLE IF EXISTS selected")
+    def _partitions(self, size: int) -> int:
+        return math.ceil(size / self._options.memory)
+
+    def _suspect_scopes(self) -> str:
+        """The rows of each scope that the screen does not clear."""
+        database = self._database
+        database.rows("CREATE TABLE suspect_scopes (scope VARCHAR)")
+        partitions = self._partitions(self._census.operations * SCREEN_BYTES_PER_ROW)
+        for partition in range(partitions):
+            self._options.progress(f"screening part {partition + 1} of {partitions}")
+            self._select("ops", partition, partitions)
+            self._screen()
+            database.rows("INSERT INTO suspect_scopes SELECT DISTINCT scope FROM suspects")
+        return "ops SEMI JOIN suspect_scopes USING (scope)"
+
+    def _select(self, source: str, partition: int, partitions: int) -> None:
+        self._database.rows("DROP TABLE IF EXISTS selected")
+        if (source, partitions) != ("ops", 1):
             self._database.rows(
-                f"CREATE TABLE selected AS FROM ops WHERE hash(scope) % {self._partitions} = {partition}"
+                f"CREATE TABLE selected AS FROM {source} WHERE hash(scope) % {partitions} = {partition}"
             )
+            source = "selected"
         self._database.rows(f"CREATE OR REPLACE VIEW part AS FROM {source}")
 
+    def _screen(self) -> None:
+        has_flush = "count(flushed) > 0" if self._in_flight else "false"
+        self._database.run("screen", resolution=self._resolution, has_flush=has_flush)
+
     def _judge_part(self) -> None:
-        database, census, store = self._database, self._census, self._store
-        resolution = _span(store.resolution)
-        in_flight = bool(census.flushes and census.commits)
-        receipts = store.receipts or (store.receipts is None and census.receipts)
-        database.run(
-            "screen", resolution=resolution, has_flush="count(flushed) > 0" if in_flight else "false"
-        )
+        database, census, store, receipts = self._database, self._census, self._store, self._receipts
+        self._screen()
         has_suspects = database.has("suspects")
         if has_suspects or receipts or census.tombstones or self._options.complete:
             database.run("writes")
         if has_suspects:
-            self._judge_suspects(resolution, in_flight)
+            self._judge_suspects()
         if self._options.complete:
-            database.run("retention", lag=_span(store.lag), margin=resolution + 2 * _span(store.skew))
+            database.run("retention", lag=_span(store.lag), margin=self._resolution + 2 * _span(store.skew))
         if receipts or census.tombstones:
             database.run("between")
         if receipts:
@@ -113,17 +136,17 @@ class Queries:
         if census.complete_searches:
             self._defer("part WHERE text IS NOT NULL AND coalesce(complete, key IS NOT NULL)")
 
-    def _judge_suspects(self, resolution: int, in_flight: bool) -> None:
+    def _judge_suspects(self) -> None:
         database = self._database
-        database.run("fates", resolution=resolution)
+        database.run("fates", resolution=self._resolution)
         if database.has("stale WHERE is_erased"):
             database.run("resurrection")
         if database.has("traced WHERE write IS NULL"):
             database.run("unwritten")
-        if in_flight:
+        if self._in_flight:
             database.run("flush")
         # Widening an interval makes a read seem to be in flight when it may not have been.
-        if in_flight and not self._options.slack:
+        if self._in_flight and not self._options.slack:
             database.run("disclosures")
         if self._store.ttl and self._store.ttl.sliding:
             # Renewals only put deadlines off, so no other scope can hold an expired value.

@@ -10,7 +10,6 @@ if TYPE_CHECKING:
 DEFAULT_MEMORY = 1 << 30
 LEAST_MEMORY = 128 << 20
 MOST_SLACK = 86_400
-FINDINGS_PER_RULE = 100
 
 
 @dataclass(frozen=True)
@@ -22,5 +21,5 @@ class Options:
     mapping: "Mapping | None" = None
     subject: str | None = None
     memory: int = DEFAULT_MEMORY
-    most_findings: int = FINDINGS_PER_RULE
+    most_findings: int = 100
     progress: Callable[[str], None] = lambda _: None

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from forgetcheck.traces.audit.cases import Tally
-from forgetcheck.traces.audit.database import NEVER, Database
+from forgetcheck.traces.audit.database import NEVER, Database, id_list
 from forgetcheck.traces.audit.findings import as_logged, digest, when
 from forgetcheck.traces.audit.records import Record, fetch
 from forgetcheck.traces.rows import as_text
 
-_LEAKS = ("erasure", "flush", "disclosures")
 _IDENTIFIER = re.compile(r"[\w.:/+=-]{1,128}", re.ASCII)
 _SHORTEST_SECRET = 4
 
@@ -23,6 +22,8 @@ def erasure_report(
     later_reads = dict(database.rows("FROM later_reads"))
     own = "op = 'write' AND status <> 'refused' AND subject = getvariable('subject')"
     values = [value for (value,) in database.rows("FROM quoted_values")]
+    leaked = id_list({read for leaks in tally.served.values() for read, _ in leaks})
+    reads = {record.id: record for record in fetch(database, f"id IN {leaked}")}
 
     def entry(record: Record) -> dict[str, Any]:
         logged = as_logged(record, slack)
@@ -37,16 +38,8 @@ def erasure_report(
     requests = []
     for forget in sorted(fetch(database, "id IN (SELECT id FROM requests)"), key=lambda f: f.called):
         served = [
-            entry(case.offender)
-            | {
-                "rule": rule,
-                "id": case.offender.label,
-                "path": case.offender.path,
-                "readable_for": case.readable_for,
-            }
-            for rule in _LEAKS
-            for case in tally.cases.get(rule, ())
-            if any(witness.id == forget.id for witness in case.witnesses)
+            entry(reads[read]) | {"rule": rule, "id": reads[read].label, "path": reads[read].path}
+            for read, rule in sorted(tally.served[forget.id], key=lambda leak: (reads[leak[0]].called, leak))
         ]
         requests.append(
             entry(forget)
