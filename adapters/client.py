@@ -80,6 +80,10 @@ class Client:
             if call.result is None and call.method == "read":
                 raise msgspec.ValidationError("Expected `object`, got `null`")
             answer = msgspec.convert({} if call.result is None else call.result, Answer)
+            # A bare ok may be a miss. With other fields in place of the values, it is a slip.
+            says_nothing = call.method == "read" and call.flushed is None and answer == Answer()
+            if says_nothing and call.result.keys() - {"status", "miss", "values"}:
+                raise msgspec.ValidationError("Object missing required field `values`")
             if call.delivered:
                 answer.values = [*msgspec.convert(call.delivered, list[str]), *(answer.values or ())]
         except msgspec.ValidationError as error:

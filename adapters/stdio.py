@@ -4,12 +4,15 @@ import contextlib
 import itertools
 import json
 import os
+import secrets
 import select
 import signal
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
 from typing import IO, Any, cast
+
+import psutil
 
 from forgetcheck.adapters.calls import Call, CallFailed
 from forgetcheck.spec.errors import AdapterBroke, BadInput
@@ -18,12 +21,15 @@ MAX_LINE_BYTES = 64 * 2**20
 # Error codes by which `serve` says that the outcome is not merely unknown.
 FATAL_ERRORS = {-32091: BadInput, -32092: AdapterBroke}
 _MAX_LINES_BETWEEN_REPLIES = 10_000
+# Whatever the adapter starts inherits this, and so can be found after it has left the process group.
+_MARK_VARIABLE = "FORGETCHECK_ADAPTER"
 _STDERR_KEPT = 2000
 _EXIT_SECONDS = 2
 
 
 class Subprocess:
     def __init__(self, command: Sequence[str], timeout: float, env: Mapping[str, str] | None = None) -> None:
+        self._mark = secrets.token_hex()
         try:
             # Its own session, so that one signal reaches whatever it has started.
             self._process = subprocess.Popen(
@@ -32,7 +38,7 @@ class Subprocess:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
-                env=env,
+                env={**(os.environ if env is None else env), _MARK_VARIABLE: self._mark},
             )
         except OSError as error:
             raise BadInput(f"cannot start {command[0]!r}: {error.strerror}") from error
@@ -46,7 +52,9 @@ class Subprocess:
         self._stderr = b""
         self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
         self._stderr_reader.start()
-        threading.Thread(target=self._read_replies, daemon=True).start()
+        self._reply_reader = threading.Thread(target=self._read_replies, daemon=True)
+        self._reply_reader.start()
+        threading.Thread(target=self._watch_exit, daemon=True).start()
 
     def send(self, call: Call) -> None:
         with self._lock:
@@ -78,6 +86,22 @@ class Subprocess:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, stop)
         self._process.wait()
+        self._end_strays()
+
+    def _end_strays(self) -> None:
+        found = psutil.process_iter(["environ"])
+        strays = [p for p in found if (p.info["environ"] or {}).get(_MARK_VARIABLE) == self._mark]
+        for stop in (signal.SIGTERM, signal.SIGKILL):
+            for stray in strays:
+                with contextlib.suppress(psutil.Error):
+                    stray.send_signal(stop)
+            _, strays = psutil.wait_procs(strays, _EXIT_SECONDS)
+
+    def _watch_exit(self) -> None:
+        """A child that outlives the adapter keeps its output open, so a crash may bring no end of file."""
+        if self._process.wait() != 0:
+            self._reply_reader.join(0.5)
+            self._break(self._exit_cause("ended"))
 
     def _read_replies(self) -> None:
         idle_lines = 0

@@ -13,7 +13,7 @@ from forgetcheck.conformance.replay import runs_needed
 from forgetcheck.conformance.runner import Program, Runner
 from forgetcheck.conformance.search import Progress, Search
 from forgetcheck.conformance.shrink import Shrinker, Shrunk
-from forgetcheck.conformance.timing import Timing, time_misses
+from forgetcheck.conformance.timing import Timing, time_misses, u_test
 from forgetcheck.conformance.trial import Signature
 from forgetcheck.conformance.verdicts import verdict
 from forgetcheck.spec.errors import AdapterBroke
@@ -36,6 +36,8 @@ class Settings:
 
 
 def certify(client: Client, settings: Settings, progress: Progress) -> Result:
+    if settings.timing:
+        u_test()
     return _Certification(client, settings, progress).run()
 
 

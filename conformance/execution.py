@@ -17,13 +17,17 @@ from forgetcheck.spec.operations import DATA_OPS, UPKEEP, Operation
 Sleeps = Iterator[float]
 
 _RETRIES_WHEN_UNKNOWN = 4
-# Between retries of a pending forget: upkeep, then waits on a driven clock and on a real one.
+# Between retries of a pending forget: seconds on a driven clock, real seconds, and then upkeep.
+# What costs no real time goes first.
 _RETRY_LADDER = (
-    (None, 0, 0),
-    ("repair", 0, 0.02),
-    ("sweep", 1, 0.1),
-    ("repair", 64, 0.5),
-    ("sweep", 4096, 2),
+    (0, 0, None),
+    (0, 0, "repair"),
+    (1, 0, "sweep"),
+    (64, 0, "repair"),
+    (4096, 0, "sweep"),
+    *((0, seconds, None) for seconds in (0.02, 0.05, 0.1, 0.2)),
+    (0, 0.5, "repair"),
+    (0, 2, "sweep"),
 )
 _PATIENT_SECONDS = 1.0
 
@@ -215,11 +219,10 @@ class Execution:
             self._complete(forget)
         fared[f"{kind} {forget.status}"] += 1
 
-    def _nudge(self, upkeep: str | None, driven_wait: float, real_wait: float) -> Sleeps:
-        wait = real_wait if self._clock is None else driven_wait
-        if wait:
+    def _nudge(self, driven_wait: float, real_wait: float, upkeep: str | None) -> Sleeps:
+        if wait := real_wait if self._clock is None else driven_wait:
             yield from self._perform(Operation(op="advance", seconds=wait + self._store.lag))
-        if self._clock is not None and driven_wait > 1:
+        if self._clock is not None:
             # The store may finish its work on a real thread. No other program may move its clock meanwhile.
             time.sleep(real_wait)
         if upkeep is not None and self._store.offers(upkeep):

@@ -160,10 +160,13 @@ class Script:
             early = in_ticks(self.store.resolution + 2 * self.store.skew) + self._margin
             self.wait(record.written + record.ttl - early - self._now)
 
-    def wait_out(self, record: Record) -> None:
-        """Waits for the first moment at which the record is surely expired."""
+    def wait_out(self, record: Record, *, renewed: bool = True) -> None:
+        """Waits for the first moment at which the record is surely expired.
+
+        `renewed` allows for every read of its scope having restarted a sliding TTL.
+        """
         if record.ttl is None or self.store.ttl is None:
             return
-        renewed = self._last_read.get(record.scope, 0) if self.store.ttl.sliding else 0
+        last_read = self._last_read.get(record.scope, 0) if self.store.ttl.sliding and renewed else 0
         late = in_ticks(self.store.resolution) + self.overshoot
-        self.wait(max(record.written, renewed) + record.ttl + late - self._now)
+        self.wait(max(record.written, last_read) + record.ttl + late - self._now)

@@ -22,6 +22,8 @@ class Tally:
     residue: set[str] = field(default_factory=set)
     # By operation (a forget's kind included) and status.
     outcomes: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # Paths on which a read returned ok.
+    answering_paths: set[str | None] = field(default_factory=set)
     last_errors: dict[str, str] = field(default_factory=dict)
 
     def add(self, run: Run) -> None:
@@ -36,6 +38,8 @@ class Tally:
             name = f"forget by {operation.forget_kind}" if operation.op == "forget" else operation.op
             self.outcomes[name, operation.status] += 1
             writes += name == "write"
+            if name == "read" and operation.status == "ok":
+                self.answering_paths.add(operation.path)
             if operation.error is not None:
                 self.last_errors[name] = operation.error
         self.largest_program = max(self.largest_program, writes)

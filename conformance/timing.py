@@ -9,6 +9,7 @@ import math
 import random
 import statistics
 from dataclasses import dataclass
+from typing import Any
 
 from forgetcheck.adapters.builtin import needing_extra
 from forgetcheck.conformance.runner import Runner
@@ -53,6 +54,13 @@ class Timing:
         return Exhibit(sorted(self.shown_by, key=lambda operation: operation.call), violation)
 
 
+def u_test() -> Any:
+    """Call it before a long search, so that a missing extra is told at once."""
+    with needing_extra("--timing", "timing"):
+        from scipy.stats import mannwhitneyu
+    return mannwhitneyu
+
+
 def time_misses(runner: Runner, seed: int) -> list[Timing]:
     paths = [name for name, path in runner.store.paths.items() if path.by == "key" and not path.supplied]
     rng, timings = random.Random(seed), []
@@ -69,9 +77,6 @@ def time_misses(runner: Runner, seed: int) -> list[Timing]:
 
 
 def _compare(runner: Runner, path: str, rng: random.Random, alpha: float) -> Timing | None:
-    with needing_extra("--timing", "timing"):
-        from scipy.stats import mannwhitneyu
-
     keys = [f"fc{number:08x}" for number in rng.sample(range(2**32), 2 * _KEYS)]
     script = Script(runner.store)
     for key in keys[:_KEYS]:
@@ -104,6 +109,6 @@ def _compare(runner: Runner, path: str, rng: random.Random, alpha: float) -> Tim
         smallest_visible=(quantile(1 - alpha / 2) + quantile(_POWER))
         * error_of_difference
         / _WORST_EFFICIENCY**0.5,
-        significant=bool(mannwhitneyu(a, b).pvalue < alpha),
+        significant=bool(u_test()(a, b).pvalue < alpha),
         shown_by=[writes[held[0]], misses[unheld[0]][-1], misses[held[0]][-1]],
     )

@@ -3,12 +3,13 @@
 from forgetcheck.conformance.tally import Tally
 from forgetcheck.model.judge import Check
 from forgetcheck.spec.declaration import Declaration
-from forgetcheck.spec.operations import AUDIT_DOWN, AUDIT_SLOW, AUTHORITY_DOWN
+from forgetcheck.spec.operations import AUDIT_DOWN, AUDIT_SLOW, AUTHORITY_DOWN, UPKEEP
 from forgetcheck.spec.results import Finding, RuleResult
 
 _TIMED = ("expiry", "one-clock")
 _SCOPED = ("isolation", "existence")
 _ON_EVERY_PATH = ("expiry", "isolation", "erasure")
+_MAY_RESURRECT = ("touch", *UPKEEP, "crash", "failover")
 _NEEDS_FORGET = ("erasure", "resurrection", "audit", "tombstone", "flush", "receipt", "disclosures", "purge")
 
 
@@ -16,8 +17,10 @@ def verdict(rule: str, store: Declaration, tally: Tally, findings: list[Finding]
     checks = {check: count for check, count in tally.checks.items() if _counts(rule, check, store, tally)}
     result = RuleResult(verdict="pass", checks=sum(checks.values()), notes=_notes(rule, store, tally, checks))
     if findings:
-        result.verdict, result.findings = "fail", findings
-        result.count = max(tally.offenders[rule], len(findings))
+        # Each finding has one offending operation, and stands for all those of its kind.
+        result.verdict, result.findings, result.count = "fail", findings, len(findings)
+        if tally.offenders[rule] > len(findings):
+            result.notes.insert(0, f"{tally.offenders[rule]:,} in the whole search")
     elif reason := _unsupported(rule, store):
         result.verdict, result.reason, result.checks, result.notes = "unsupported", reason, 0, []
     elif reason := _beyond_the_adapter(rule, store) or _unexercised(rule, store, tally, checks):
@@ -83,6 +86,8 @@ def _unexercised(rule: str, store: Declaration, tally: Tally, checks: dict[Check
         )
     if not tally.serving_paths:
         return _why_nothing_was_served(tally)
+    if reason := _declared_in_vain(rule, store, tally):
+        return reason
     if rule in _NEEDS_FORGET:
         stuck = [kind for kind in store.forget if not tally.outcomes[f"forget by {kind}", "ok"]]
         if stuck and (rule in ("erasure", "resurrection") or not checks):
@@ -98,6 +103,18 @@ def _unexercised(rule: str, store: Declaration, tally: Tally, checks: dict[Check
     if rule == "tombstone" and "erasure" not in cases:
         return f"no list of tombstones came back after a forget{_last_error(tally, 'tombstones')}"
     return None if checks else _NO_CHECK.get(rule, "no operation put it to the test")
+
+
+def _declared_in_vain(rule: str, store: Declaration, tally: Tally) -> str | None:
+    """A path or a method that never worked may be the very one that breaks the rule."""
+    for name, path in store.paths.items():
+        matters = rule in (*_ON_EVERY_PATH, "resurrection") or (rule == "retention" and path.is_complete)
+        if matters and name not in tally.answering_paths:
+            return f"no read through {name} returned ok{_last_error(tally, 'read')}"
+    for op in _MAY_RESURRECT if rule == "resurrection" else ():
+        if tally.outcomes[op, "unknown"] > 1 and not tally.outcomes[op, "ok"] + tally.outcomes[op, "refused"]:
+            return f"{op} is declared, but never worked{_last_error(tally, op)}"
+    return None
 
 
 _NO_CHECK = {

@@ -6,7 +6,17 @@ from itertools import chain
 from operator import itemgetter
 
 from forgetcheck.conformance.runner import Program, Runner
-from forgetcheck.conformance.scenarios import bulk, corpus, deadlines, faults, forgets, names, races, repeats
+from forgetcheck.conformance.scenarios import (
+    bulk,
+    cohorts,
+    corpus,
+    deadlines,
+    faults,
+    forgets,
+    names,
+    races,
+    repeats,
+)
 from forgetcheck.conformance.script import Script
 
 
@@ -28,6 +38,7 @@ def likeliest(runner: Runner) -> Iterator[Program]:
     store = runner.store
     scripts = chain(
         names.likeliest(store, runner.can_reset),
+        cohorts.likeliest(store),
         races.likeliest(store),
         bulk.likeliest(store),
         deadlines.likeliest(store),
@@ -42,6 +53,7 @@ def extended(runner: Runner) -> Iterator[Program]:
     families = (
         forgets.lives(store),
         forgets.aftermaths(store),
+        cohorts.extended(store),
         deadlines.extended(store),
         names.extended(store, runner.can_reset, ("scope", "joined")),
         names.extended(store, runner.can_reset, ("key", "subject", "crossed", "bare")),

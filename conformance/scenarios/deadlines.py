@@ -29,6 +29,8 @@ def likeliest(store: Declaration) -> Iterator[Script]:
     if store.ttl is None:
         return
     yield _long_lived(store)
+    if store.ttl.sliding:
+        yield _beside_a_renewal(store)
     if store.driven_clock:
         yield from _renewals(store)
 
@@ -82,6 +84,18 @@ def _each_path(script: Script, ttl: float, *life: str, size: int | None = None) 
     if script.store.driven_clock:
         script.do(*UPKEEP)
         script.glance(*list(records.values())[-1:])
+    return script
+
+
+def _beside_a_renewal(store: Declaration) -> Script:
+    """A sliding TTL renews only what a read asked for."""
+    script, unread, read = Script(store), Record(), Record(key="fcother", subject="fcbob")
+    script.write(unread, script.ttl)
+    script.write(read, script.ttl)
+    script.wait_almost(unread)
+    script.probe(read, paths=[name for name, path in store.paths.items() if path.by == "key"])
+    script.wait_out(unread, renewed=False)
+    script.glance(unread)
     return script
 
 

@@ -33,7 +33,6 @@ def essential(store: Declaration) -> Iterator[Script]:
 def likeliest(store: Declaration) -> Iterator[Script]:
     for turn, kind in enumerate(store.forget[1:], 1):
         yield _with_bystanders(Script(store, turn), kind)
-    yield from (_mixed_company(store, kind) for kind in store.forget if kind != "key")
     # One piece of upkeep can mend what another would have brought back, so each also runs alone.
     for kind in store.forget[:1]:
         for move in filter(store.offers, ("touch", *UPKEEP)):
@@ -47,21 +46,6 @@ def likeliest(store: Declaration) -> Iterator[Script]:
         yield _much_later(store, ("sweep", "restart", "repair"))
 
 
-def _mixed_company(store: Declaration, kind: ForgetKind) -> Script:
-    """One wide forget of records that have each had another life, which is cheap on a slow store."""
-    script = Script(store)
-    moves = ("read", "touch", "overwrite", "lose subject", "forget key and rewrite")
-    records = [Record(key=f"fckey{number}") for number in range(len(moves))]
-    for record, move in zip(records, moves, strict=True):
-        script.write(record)
-        play(script, record, move)
-    script.write(lasting := Record(key="fclasting"), 1000 * DAY)
-    script.write(large := Record(key="fclarge"), size=LARGE)
-    script.forget(lasting, kind)
-    script.probe(*(record.but() for record in (*records, lasting, large)))
-    return script
-
-
 def _much_later(store: Declaration, upkeep: tuple[str, ...]) -> Script:
     """A year outlasts the grace that stores give their tombstones."""
     script = Script(store)
@@ -71,7 +55,9 @@ def _much_later(store: Declaration, upkeep: tuple[str, ...]) -> Script:
         for record in fresh.values():
             script.write(record)
         if spread:
-            play(script, Record(), "a minute", "repair", "sweep", "restart")
+            # By then a store may have moved them to colder storage.
+            script.pause(100 * DAY)
+            script.do("repair", "sweep", "restart")
         records += fresh.items()
     for kind, record in records:
         script.forget(record, kind)
@@ -111,6 +97,8 @@ def _with_bystanders(script: Script, kind: ForgetKind) -> Script:
     script.probe(record, erased)
     script.forget(record, kind)
     script.probe(record)
+    script.do(*reversed(UPKEEP))
+    script.glance(record, paths=script.paths[:1])
     script.inspect(record)
     return script
 
@@ -153,6 +141,8 @@ def _life(store: Declaration, turn: int, before: tuple[str, ...], kind: ForgetKi
 def _special_lives(store: Declaration, kind: ForgetKind) -> Iterator[Script]:
     for size, extra in ((LARGE, ""), (5000, ""), (None, _AWKWARD_TEXT)):
         script, record = Script(store), Record()
+        # If the store refuses the odd value, it must keep this one.
+        script.write(record)
         script.write(record, size=size, extra=extra)
         script.probe(record)
         script.add("scan")

@@ -98,6 +98,8 @@ def _confusable(script: Script, pairs: Sequence[Pair], kind: ForgetKind | None, 
     if thorough:
         # The bystanders are read first, to warm any cache that the actors' names would collide in.
         script.probe(*bystanders)
+        for actor in actors:
+            script.touch(actor)
         script.glance(*actors)
         # The very same searches, for a cache that is keyed by the query alone.
         asking = (

@@ -104,6 +104,10 @@ class History:
         seen = self.first_seen(write)
         return seen if seen is not None and seen.end < write.end else write
 
+    def shown_covered(self, write: Operation, forget: Operation) -> tuple[Operation, ...]:
+        """The operations that show the value to have been written before the forget."""
+        return (write, forget) if write.precedes(forget) else (write, self.proof_of(write), forget)
+
     def written_by(self, write: Operation) -> float:
         return self.proof_of(write).end
 

@@ -58,13 +58,22 @@ class _InFlight:
             forget = history.erasure_of(write)
             if forget is not None and read.call <= forget.end < window[1]:
                 message = f"{named(read)} delivered a value although a forget returned ok while it was held"
-                return Violation("flush", read, (write, forget), message, write.value, since=forget.end)
+                return Violation(
+                    "flush",
+                    read,
+                    history.shown_covered(write, forget),
+                    message,
+                    write.value,
+                    since=forget.end,
+                )
             return None
         since = history.written_by(write)
         commits = (self._commits(s).surely_between(since, window[1]) for s in selectors_covering(write))
         if forget := min((commit for commit in commits if commit is not None), key=_commit, default=None):
             message = f"{named(read)} flushed a value after its erasure had committed"
-            return Violation("flush", read, (write, forget), message, write.value, since=forget.commit)
+            return Violation(
+                "flush", read, history.shown_covered(write, forget), message, write.value, since=forget.commit
+            )
         return None
 
     def left_off_receipt(self, read: Operation, window: _Window, write: Operation) -> Violation | None:
@@ -80,7 +89,9 @@ class _InFlight:
         )
         # A forget that had not answered by the release may simply not have arrived yet.
         unsure = read.held is not None and arrived.end >= window[1]
-        witnesses = (write, arrived) if receipted is arrived else (write, arrived, receipted)
+        witnesses = self._history.shown_covered(write, arrived) + (
+            () if receipted is arrived else (receipted,)
+        )
         return Violation("disclosures", read, witnesses, message, write.value, tentative=unsure)
 
     def chances(self, read: Operation, window: _Window) -> Iterator[Check]:

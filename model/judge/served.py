@@ -55,8 +55,7 @@ class _Served:
         if forget is None or not forget.precedes(read):
             return
         kind = forget.forget_kind
-        proof = self._history.proof_of(write)
-        witnesses = (write, forget) if write.precedes(forget) else (write, proof, forget)
+        witnesses = self._history.shown_covered(write, forget)
         message = f"{named(read)} returned a value that a forget by {kind} had erased"
         yield Violation("erasure", read, witnesses, message, write.value, kind, forget.end)
         miss = self._history.first_miss(write)

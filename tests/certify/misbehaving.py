@@ -11,8 +11,10 @@ import time
 from pathlib import Path
 
 how, after, pid_file = sys.argv[1], int(sys.argv[2]), Path(sys.argv[3])
-child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(120)"], stdout=subprocess.DEVNULL)
-pid_file.write_text(f"{os.getpid()} {child.pid}")
+sleeper = [sys.executable, "-c", "import time; time.sleep(120)"]
+# Both keep the output open, and one leaves the process group.
+children = [subprocess.Popen(sleeper, start_new_session=leaves) for leaves in (False, True)]
+pid_file.write_text(" ".join(map(str, [os.getpid(), *(child.pid for child in children)])))
 records = {}
 
 

@@ -57,6 +57,34 @@ def test_a_kind_of_forget_that_never_finishes_leaves_erasure_untested():
     assert "subject" in result.rules["erasure"].reason
 
 
+def test_a_path_that_never_answers_leaves_the_rules_for_every_path_untested():
+    class BrokenList(Plain):
+        def find(self, path, query):
+            return {}["typo"] if path == "list" else super().find(path, query)
+
+    result, rules = verdicts(BrokenList)
+    assert {rules[name] for name in ("expiry", "isolation", "retention", "erasure")} == {"untested"}
+    assert "through list" in result.rules["erasure"].reason
+    assert "typo" in result.rules["erasure"].reason
+
+
+@pytest.mark.parametrize("method", ["touch", "sweep", "repair", "restart"])
+def test_upkeep_that_never_works_leaves_resurrection_untested(method):
+    result, rules = verdicts(type("Broken", (Plain,), {method: lambda self: 1 / 0}))
+    assert (rules["resurrection"], result.level) == ("untested", "hint")
+    assert result.rules["resurrection"].reason.startswith(method)
+
+
+def test_a_misnamed_field_is_the_adapters_fault_and_not_the_stores():
+    class Misnamed(Plain):
+        def reply(self, query, records):
+            return {"results": [record.value for record in records]}
+
+    result, rules = verdicts(Misnamed)
+    assert (result.exit_status, rules["retention"]) == (3, "untested")
+    assert "`values`" in result.error
+
+
 def test_every_pass_has_checks_and_the_rest_have_reasons():
     result, rules = verdicts(Plain)
     assert (result.level, result.exit_status) == ("unreadable", 0)

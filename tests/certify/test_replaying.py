@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 import forgetcheck
+from forgetcheck.adapters.targets import open_target
+from forgetcheck.conformance.fitting import fit
 from forgetcheck.conformance.scenarios import corpus
 from forgetcheck.model.judge import judge
-from forgetcheck.spec.declaration import Declaration
 from forgetcheck.traces.files import read_trace
 from zoo.base import Plain
 
@@ -123,5 +124,12 @@ def test_every_subsequence_of_a_trace_replays(replay):
 
 
 def test_every_shipped_trace_is_a_scenario():
-    store = Declaration(paths={}, forget=("key",))
-    assert len(list(corpus.programs(store))) == len(list(CORPUS.glob("*.jsonl")))
+    with open_target("reference") as client:
+        store = client.declaration
+    # Time is rescaled to the store, so the calls alone are compared.
+    scenarios = [[step.op for step in program] for program in corpus.programs(store)]
+    traces = list(CORPUS.glob("*.jsonl"))
+    assert len(traces) > 30
+    for trace in traces:
+        (first, *_) = fit(read_trace(trace).operations, store, bare_names=False)
+        assert [step.op for step in first.steps] in scenarios, trace.name

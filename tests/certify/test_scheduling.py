@@ -31,17 +31,17 @@ def pending_at_first(base, times):
 
 def test_no_program_moves_a_driven_clock_while_another_retries_a_forget():
     def retries(script):
-        script.write(record := Record(), ttl=1000)
+        script.write(record := Record(), ttl=5000)
         script.forget(Record(key="fcother"), "key")
         script.probe(record)
 
-    runs = finished_runs(pending_at_first(Plain, 4), retries, lambda script: script.wait(5000))
+    runs = finished_runs(pending_at_first(Plain, 7), retries, lambda script: script.wait(5000))
     assert [run.judgement.violations for run in runs] == [[], []]
     assert any(check.rule == "retention" for check in runs[0].judgement.checks)
 
 
 def test_no_program_runs_under_anothers_shifted_clock():
-    class Shiftable(pending_at_first(RealClock, 3)):
+    class Shiftable(pending_at_first(RealClock, 7)):
         offset, offsets_at_writes = 0, ()
 
         def shift(self, seconds):

@@ -295,3 +295,10 @@ class HotKeysNeverExpire(Plain):
 
     def is_live(self, record):
         return super().is_live(record) or self.hits[record] >= 50
+
+
+@faulty("expiry")
+class ReadRenewsItsNeighbours(SlidingTtl):
+    def find(self, path, query):
+        super().find("list", Selector(query.scope))
+        return super().find(path, query)

@@ -301,3 +301,21 @@ class BlobsStayInTheSearchIndex(OnePathServesDeleted):
 class WideForgetSkipsDotFiles(Plain):
     def doomed(self, selector):
         return [r for r in super().doomed(selector) if selector.key is not None or not r.key.startswith(".")]
+
+
+@faulty("erasure")
+class SubjectForgetMissesColdStorage(Plain):
+    def reset(self):
+        super().reset()
+        self.written, self.cold = {}, set()
+
+    def store(self, record):
+        super().store(record)
+        self.written[record] = self.now()
+
+    def sweep(self):
+        super().sweep()
+        self.cold |= {record for record, at in self.written.items() if self.now() > at + 90 * 86400}
+
+    def doomed(self, selector):
+        return [r for r in super().doomed(selector) if selector.kind != "subject" or r not in self.cold]
