@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from forgetcheck.adapters.holds import HoldPoints
     from forgetcheck.adapters.interface import Adapter
     from forgetcheck.adapters.recorder import Recorder
+    from forgetcheck.adapters.servers.gate import Gate
+    from forgetcheck.adapters.servers.gate_holds import GateHolds, reply_points
     from forgetcheck.adapters.stores.langgraph import LangGraphAdapter
     from forgetcheck.api import certify, replay
     from forgetcheck.auditing import audit
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "Adapter": "adapters.interface",
     "ForgetcheckError": "spec.errors",
+    "Gate": "adapters.servers.gate",
+    "GateHolds": "adapters.servers.gate_holds",
     "HoldPoints": "adapters.holds",
     "LangGraphAdapter": "adapters.stores.langgraph",
     "Recorder": "adapters.recorder",
@@ -30,6 +34,7 @@ _HOMES = {
     "certify": "api",
     "prove": "model.proof.prover",
     "replay": "api",
+    "reply_points": "adapters.servers.gate_holds",
     "rule_tests": "pytest_plugin",
     "verify": "evidence.verification",
 }
@@ -37,6 +42,8 @@ _HOMES = {
 __all__ = [
     "Adapter",
     "ForgetcheckError",
+    "Gate",
+    "GateHolds",
     "HoldPoints",
     "LangGraphAdapter",
     "Recorder",
@@ -45,6 +52,7 @@ __all__ = [
     "certify",
     "prove",
     "replay",
+    "reply_points",
     "rule_tests",
     "verify",
 ]
