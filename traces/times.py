@@ -40,7 +40,8 @@ def instant(raw: object, unit: Decimal | None = None, zone: tzinfo | None = None
             time = number(raw)
         except ValueError:
             raise ValueError("must be a number of seconds or an RFC 3339 time") from None
-        time *= unit or _unit_of(time)
+        if unit or time >= LATEST:
+            time *= unit or _unit_of(time)
     if abs(time) >= LATEST:
         raise ValueError("is out of range; if it is not in seconds, give `units: {time: ...}` in a mapping")
     return time

@@ -202,6 +202,15 @@ def test_csv_keeps_a_leading_space_and_names_the_columns_that_it_does_not_use(tm
     assert result.notes[0].endswith("columns that were not used: state")
 
 
+@pytest.mark.parametrize("miss", ["NULL", "\\N", "null", "None", " ", " []"])
+def test_a_null_in_csv_is_no_value_and_no_key(tmp_path, miss):
+    (tmp_path / "log").write_text(
+        "op,scope,key,value,ttl,values,call,return\nwrite,t,k,v,NULL,NULL,1,2\n"
+        f"forget,t,NULL,NULL,NULL,NULL,3,4\nread,t,k,\\N,\\N,{miss},5,6\n"
+    )
+    assert audit(tmp_path / "log").rules["erasure"].verdict == "pass"
+
+
 def bad(**fields):
     return jsonl([row("write", 8, 9, key="k", value=SECRET) | fields])
 

@@ -91,10 +91,8 @@ class Court:
             leaks = f"SELECT witnesses[-1], id, rule FROM offences WHERE rule IN ({literals(_LEAKS)})"
             for forget, read, rule in database.rows(leaks):
                 tally.served[forget].add((read, rule))
-        tally.counts.update(
-            dict(database.rows("SELECT rule, count(DISTINCT id) FROM offences GROUP BY rule"))
-        )
         database.run("earliest", most=self._options.most_findings)
+        tally.counts.update(dict(database.rows("SELECT rule, count FROM offender_counts")))
         wanted = "id IN (SELECT unnest(witnesses || [id]) FROM earliest)"
         records = {record.id: record for record in fetch(database, wanted)}
         for rule, offender, value, witnesses, overdue in database.rows("FROM earliest"):

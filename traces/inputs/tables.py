@@ -16,6 +16,9 @@ _STRUCTURES = ("values", "other_text", "receipt", "tombstone", "entries")
 _EXACT = (*OBSERVER_TIMES, "expires_at", "scope", "key", "subject", "value", "values")
 # How Excel saves a number of 12 digits or more, such as epoch milliseconds or a long id.
 _ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+[1-9]\d")
+# As databases export them. Taken for a value, any of these would turn a miss into a leak.
+_NULLS = ("", "NULL", "\\N")
+_MISSES = (*_NULLS, "null", "None")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
@@ -45,7 +48,7 @@ def csv_rows(log: LogFile, first_line: bytes, mapping: "Mapping | None") -> Iter
                 row = {
                     name: _cell(field, cells[index])
                     for index, name, field in columns
-                    if cells[index] or field == "values"
+                    if cells[index] not in _NULLS or field == "values"
                 }
             yield line, row
 
@@ -110,17 +113,17 @@ def _columns(header: list[str], mapping: "Mapping | None") -> list[tuple[int, st
 
 
 def _cell(field: str, cell: str) -> object:
-    if field in _EXACT and _ROUNDED.fullmatch(cell):
+    if "E+" in cell and field in _EXACT and _ROUNDED.fullmatch(cell):
         raise BadRow(f"a spreadsheet has rounded `{field}` to a few digits; export that column as text")
-    if field in _NUMBERS and _DECIMAL_COMMA.fullmatch(cell.strip()):
+    if "," in cell and field in _NUMBERS and _DECIMAL_COMMA.fullmatch(cell.strip()):
         if _MAYBE_THOUSANDS.fullmatch(cell.strip()):
             raise BadRow(f"the comma in `{field}` could mark decimals or thousands; use a decimal point")
         return cell.replace(",", ".")
-    if field in _STRUCTURES and cell.startswith("[" if field == "values" else ("[", "{")):
+    if field in _STRUCTURES and cell.lstrip().startswith("[" if field == "values" else ("[", "{")):
         try:
             return decode(cell.encode())
         except NotJson:
             raise BadRow(f"a cell for `{field}` is not valid JSON, which needs double quotes") from None
     if field == "values":
-        return [cell] if cell else []
+        return [] if cell.strip() in _MISSES else [cell]
     return cell

@@ -1,9 +1,10 @@
+CREATE TABLE offender_counts AS
+SELECT rule, count(*) AS count, min({'called': called, 'id': id}, $most) AS firsts
+FROM (SELECT DISTINCT rule, called, id FROM offences) GROUP BY rule;
+
 -- The first offenders against each rule, each with one offence, and the longest that its value was overdue.
 CREATE TABLE earliest AS
-WITH offenders AS (
-    SELECT rule, unnest(min({'called': called, 'id': id}, $most), recursive := true)
-    FROM (SELECT DISTINCT rule, called, id FROM offences) GROUP BY rule
-),
+WITH offenders AS (SELECT rule, unnest(firsts, recursive := true) FROM offender_counts),
 chosen AS (
     SELECT DISTINCT ON (rule, id) * FROM offences SEMI JOIN offenders USING (rule, id) ORDER BY rule, id, value
 )
