@@ -9,10 +9,8 @@ import forgetcheck
 def certify(needs):
     def run(target, **settings):
         needs(target)
-        # A tiny budget runs the essential scenarios alone, however slow the machine is.
-        result = forgetcheck.certify(
-            target, **{"budget": 0.001, "shrink_budget": 0, "timeout": 120} | settings
-        )
+        # With no examples, the same fixed scenarios run however slow the machine is.
+        result = forgetcheck.certify(target, **{"examples": 0, "shrink_budget": 0, "timeout": 120} | settings)
         assert result.error is None
         return result
 

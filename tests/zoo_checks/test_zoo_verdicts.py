@@ -9,14 +9,7 @@ SEED = 1
 # Only a ceiling: the search stops at the first finding of the rule.
 ENOUGH_EXAMPLES = 200
 # Each of these takes seconds to find, so only benchmarks/zoo.py looks for them.
-SLOW = {
-    "cache_renews_ttl_in_real_time",
-    "forget_skips_once_evicted_keys",
-    "journal_omits_second_forget",
-    "lists_no_disclosures",
-    "subject_index_misses_overwrites",
-    "touch_after_restart_drops_ttl",
-}
+SLOW = {"background_repair_in_real_time", "cache_renews_ttl_in_real_time"}
 
 
 def failed_rules(result):
@@ -29,7 +22,8 @@ def test_a_fault_is_caught_under_its_rule(name):
     result = forgetcheck.certify(
         store.factory,
         seed=SEED,
-        examples=ENOUGH_EXAMPLES,
+        # A leak of existence is confirmed only after the search, which therefore does not stop at it.
+        examples=4 if store.rule == "existence" else ENOUGH_EXAMPLES,
         until=store.rule,
         shrink_budget=0,
         timing=store.timing,
