@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from forgetcheck.adapters.builtin import load_built_in, needing_extra
-from forgetcheck.adapters.declarative.document import convert, read_document
 from forgetcheck.adapters.declarative.schema import (
     BuiltInWithOptions,
     HttpRequest,
@@ -15,6 +14,7 @@ from forgetcheck.adapters.declarative.schema import (
 )
 from forgetcheck.adapters.interface import Adapter
 from forgetcheck.spec.errors import BadInput
+from forgetcheck.traces.yaml_files import convert, read_document
 
 _KINDS: dict[str, Any] = {"target": BuiltInWithOptions, "http": HttpStore, "mcp": McpStore}
 _REQUESTS: dict[str, Any] = {"http": HttpRequest, "mcp": ToolRequest}

@@ -2,7 +2,7 @@
 
 import argparse
 
-from forgetcheck.commands.shared import add_output_arguments, emit, progress
+from forgetcheck.commands.shared import add_output_arguments, print_result, progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from forgetcheck.auditing import audit
+    from forgetcheck.reports.files import report_files, write_reports
 
+    reports = report_files(vars(args))
     with progress() as report:
         result = audit(
             *args.files,
@@ -49,4 +51,5 @@ def run(args: argparse.Namespace) -> int:
         from forgetcheck.reports.erasure_report import render_erasure_report
 
         print(render_erasure_report(result.run["erasure_report"]))
-    return emit(result, args)
+    write_reports(result, None, reports)
+    return print_result(result, None, as_json=args.json)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from forgetcheck.gate.review import Review
     from forgetcheck.spec.results import Result
 
-__all__ = ["add_output_arguments", "add_target_arguments", "emit", "print_result", "progress"]
+__all__ = ["add_output_arguments", "add_target_arguments", "print_result", "progress"]
 
 
 def add_target_arguments(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
@@ -56,14 +56,6 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     add("--junit", metavar="FILE", help="write JUnit XML, with a test case for each rule")
     add("--markdown", metavar="FILE", help="write a summary in Markdown")
     add("--badge", metavar="FILE", help="write an SVG badge")
-
-
-def emit(result: "Result", args: argparse.Namespace) -> int:
-    """Writes the reports that the flags ask for, and prints the result."""
-    from forgetcheck.reports.files import report_files, write_reports
-
-    write_reports(result, None, report_files(vars(args)))
-    return print_result(result, None, as_json=args.json)
 
 
 def print_result(result: "Result", review: "Review | None", *, as_json: bool) -> int:

@@ -10,10 +10,10 @@ from typing import Literal
 import msgspec
 import yaml
 
-from forgetcheck.adapters.declarative.document import convert, read_document
 from forgetcheck.gate.known import Known
 from forgetcheck.spec.errors import BadInput
 from forgetcheck.traces.files import read_trace, write_trace, write_whole
+from forgetcheck.traces.yaml_files import convert, read_document
 
 MAX_KIB = 1024
 

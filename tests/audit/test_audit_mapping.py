@@ -108,6 +108,7 @@ def test_a_logged_deadline_and_a_declared_resolution(tmp_path, call, count):
         (EVENTS, MAPPING.replace("[PING]", "[PING, ADD]"), "`add` is listed under both"),
         (EVENTS, MAPPING.replace("Europe/Berlin", "Mars/Olympus"), "`zone` must name a time zone"),
         (EVENTS, "feilds: {}", "unknown field `feilds`"),
+        (EVENTS, "ops: {write: ADD, write: PUT}", "`write` appears twice"),
         (EVENTS, "forgetcheck: 2", "only version 1"),
         (EVENTS, "fields:\n\top: x", "line 2: not valid YAML"),
         (EVENTS, "fields: " + "[" * 1000, "nested too deeply"),

@@ -38,7 +38,7 @@ def complaint(path, options=None):
         (b"target: langgraph-memory\noptions: {index: maybe}\n", "option index of langgraph-memory"),
         pytest.param(b"target: &a [*a]\n", "over 32000 values", id="cycle"),
         pytest.param(LAUGHS.encode(), "over 32000 values", id="aliases"),
-        pytest.param(b"[" * 5000, "not valid YAML", id="deep"),
+        pytest.param(b"[" * 5000, "nested too deeply", id="deep"),
         pytest.param(b"#" * 200_000, "over 128 KiB", id="large"),
     ],
 )

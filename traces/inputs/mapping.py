@@ -8,7 +8,6 @@ from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 import msgspec
-import yaml
 from msgspec.structs import asdict
 
 from forgetcheck.spec.declaration import Declaration
@@ -25,9 +24,10 @@ from forgetcheck.traces.rows import (
     canonical,
 )
 from forgetcheck.traces.times import TICKS, instant, number, ticks
+from forgetcheck.traces.yaml_files import convert, read_document
 
 MAPPING_FORMAT = 1
-MAX_MAPPING = 64 << 10
+_MAX_KIB = 64
 
 Unit = Literal["ns", "us", "ms", "s", "minutes", "hours", "days"]
 Words = list[str | int | bool] | str | int | bool
@@ -161,21 +161,8 @@ class Mapping:
 
 def load_mapping(path: str | os.PathLike[str]) -> Mapping:
     try:
-        with Path(path).open("rb") as file:
-            text = file.read(MAX_MAPPING + 1)
-        if len(text) > MAX_MAPPING:
-            raise ValueError(f"a mapping may be at most {MAX_MAPPING >> 10} KiB")
-        return Mapping(msgspec.convert(yaml.safe_load(text), _Document))
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}") from None
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise BadInput(f"{path}: line {line}: not valid YAML: {error.problem}") from None
-    except yaml.YAMLError:
-        raise BadInput(f"{path}: not UTF-8 text; save the file as UTF-8") from None
-    except RecursionError:
-        raise BadInput(f"{path}: nested too deeply") from None
-    except ValueError as error:
+        return Mapping(convert(read_document(Path(path), _MAX_KIB), _Document))
+    except (BadInput, ValueError) as error:
         raise BadInput(f"{path}: {error}") from None
 
 

@@ -33,7 +33,9 @@ def read_document(path: Path, max_kib: int = 128) -> Any:
         raise BadInput(f"{where}not valid YAML: {error.problem}") from None
     except yaml.reader.ReaderError as error:
         raise BadInput(f"not UTF-8 text: {error.reason} at position {error.position}") from None
-    except (ValueError, TypeError, RecursionError) as error:
+    except RecursionError:
+        raise BadInput("nested too deeply") from None
+    except (ValueError, TypeError) as error:
         raise BadInput(f"not valid YAML: {error}") from None
 
 
