@@ -152,7 +152,9 @@ def _notes(rule: str, store: Declaration, tally: Tally, checks: dict[Check, int]
         notes.append(f"hold points tried: {len(tried)}; with the value fetched or locked: {len(loaded)}")
     if rule == "disclosures" and checks:
         delivered = sum(count for check, count in checks.items() if check.case == "delivered")
-        notes.append(f"{delivered} of {sum(checks.values())} held reads delivered; the others were aborted")
+        notes.append(
+            f"held reads that delivered: {delivered}; that were aborted: {sum(checks.values()) - delivered}"
+        )
     if rule == "audit" and checks:
         notes.append("tried with: " + ", ".join(sorted({str(check.case) for check in checks} - {"entry"})))
     if rule == "purge" and tally.residue:
