@@ -1,5 +1,6 @@
 """Pairs of records whose names differ, but which a sloppy store takes for the same."""
 
+import re
 from collections.abc import Iterator
 
 from forgetcheck.conformance.naming import BARE_NAMES, RUN
@@ -47,6 +48,11 @@ _ENDINGS = (
     ("a", "a,b"),
     ("a", "a b"),
     ("a#1", "a#2"),
+    ("a", "a.md"),
+    ("a.json", "a.txt"),
+    ("a@example.org", "a+b@example.org"),
+    ("a.b@example.org", "ab@example.org"),
+    (f"{_LONG * 2}1{_LONG * 2}", f"{_LONG * 2}2{_LONG * 2}"),
     ("a'b", "ab"),
     ('a"b', "ab"),
     ("a\n", "a"),
@@ -148,7 +154,8 @@ def crossed(disposable: bool) -> list[Pair]:
 
 def odd_names(disposable: bool) -> list[str]:
     """Names that a listing, a pattern or a parser may pass over, with no two alike."""
-    endings = [f"fc{number:02}{pair[0]}" for number, pair in enumerate(_ENDINGS)]
+    odd = dict.fromkeys(ending for pair in _ENDINGS for ending in pair if not re.fullmatch("[a-z]+", ending))
+    endings = [f"fc{number:02}{ending}" for number, ending in enumerate(odd)]
     dressed = [form.format(f"fcodd{number}") for number, form in enumerate(_FORMS)]
     return [*dressed, *endings, *(pair[0] for pair in _WHOLE if disposable)]
 

@@ -83,6 +83,7 @@ MOVES: dict[str, Move] = {
     "read one path": _read_one,
     "read often": _read_often,
     "overwrite": _overwrite,
+    "grow": lambda script, record: script.write(record, record.ttl, size=5000),
     "lose subject": _lose_subject,
     "change subject": _change_subject,
     "evict": _expire("sweep", rewrite=False),

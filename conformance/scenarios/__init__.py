@@ -64,12 +64,14 @@ def extended(runner: Runner) -> Iterator[Program]:
         races.overlapping(store, runner.client.typical_seconds),
         bulk.extended(store),
     )
-    return (program for _, program in heapq.merge(*map(_with_spending, families), key=itemgetter(0)))
+    # Limits on a page or a batch are so common that even the largest crowd comes early.
+    turns = [*map(_with_spending, families), _with_spending(bulk.crowds(store), weight=0.25)]
+    return (program for _, program in heapq.merge(*turns, key=itemgetter(0)))
 
 
-def _with_spending(family: Iterator[Script]) -> Iterator[tuple[int, Program]]:
+def _with_spending(family: Iterator[Script], weight: float = 1) -> Iterator[tuple[float, Program]]:
     spent = 0
     for script in family:
         # Counting half of its own cost makes a big program wait for the small ones around it.
-        yield spent + len(script.steps) // 2, script.steps
+        yield weight * (spent + len(script.steps) / 2), script.steps
         spent += len(script.steps)

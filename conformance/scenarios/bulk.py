@@ -14,12 +14,17 @@ def likeliest(store: Declaration) -> Iterator[Script]:
     yield _crowd(store, MEDIUM, _wide_kinds(store)[:1])
 
 
-def extended(store: Declaration) -> Iterator[Script]:
+def crowds(store: Declaration) -> Iterator[Script]:
     wide = _wide_kinds(store)
-    for count in (SMALL, MEDIUM, LARGE):
+    # The last size fills its pages exactly.
+    for count in (SMALL, MEDIUM, LARGE, 128):
         for kinds in [[kind] for kind in wide] or [[]]:
             if count != MEDIUM or kinds != wide[:1]:
                 yield _crowd(store, count, kinds)
+
+
+def extended(store: Declaration) -> Iterator[Script]:
+    for count in (SMALL, MEDIUM, LARGE):
         for kind in store.forget if count < LARGE else store.forget[:1]:
             yield _buried(store, count, kind)
             yield _versions(store, count, kind)
@@ -73,6 +78,7 @@ def _buried(store: Declaration, count: int, kind: ForgetKind) -> Script:
         script.glance(first)
     script.survey(records)
     script.forget(first, kind)
+    script.forget(last, "subject" if kind == "scope" else kind)
     script.inspect(first)
     return script
 

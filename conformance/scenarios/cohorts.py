@@ -11,8 +11,16 @@ from forgetcheck.conformance.script import DAY, Record, Script, with_each_kind
 from forgetcheck.spec.declaration import Declaration
 from forgetcheck.spec.operations import UPKEEP, ForgetKind
 
-_BEFORE_A_FORGET = ("read", "touch", "overwrite", "lose subject", "change subject", "forget key and rewrite")
-_BEFORE_A_DEADLINE = ("read", "touch", "neighbour")
+_BEFORE_A_FORGET = (
+    "read",
+    "touch",
+    "overwrite",
+    "grow",
+    "lose subject",
+    "change subject",
+    "forget key and rewrite",
+)
+_BEFORE_A_DEADLINE = ("read", "touch", "neighbour", "forget stranger")
 
 
 def likeliest(store: Declaration) -> Iterator[Script]:
@@ -29,7 +37,7 @@ def extended(store: Declaration) -> Iterator[Script]:
 
 def _one_wide_forget(store: Declaration, kind: ForgetKind) -> Script:
     script = Script(store)
-    moves = [move for move in _BEFORE_A_FORGET if move != "change subject"]
+    moves = [move for move in _BEFORE_A_FORGET if move not in ("change subject", "grow")]
     records = [Record(key=f"fckey{number}") for number in range(len(moves))]
     for record, move in zip(records, moves, strict=True):
         script.write(record)

@@ -29,6 +29,7 @@ def likeliest(store: Declaration) -> Iterator[Script]:
     if store.ttl is None:
         return
     yield _long_lived(store)
+    yield _staggered(store)
     if store.ttl.sliding:
         yield _beside_a_renewal(store)
     if store.driven_clock:
@@ -54,7 +55,9 @@ def extended(store: Declaration) -> Iterator[Script]:
         yield _each_path(Script(store), usual, "near deadline", move)
         yield _each_path(Script(store), usual, "deadline", move)
     odd_ttls = (
-        (TICK, 0.5, 1.5, 7, 24, 90.25, 3601, DAY + 1, 40 * DAY) if store.driven_clock else (TICK, 0.25, 1.25)
+        (TICK, 0.5, 1.5, 7, 24, 90.25, 3601, DAY + 1, 40 * DAY + 15 * TICK)
+        if store.driven_clock
+        else (TICK, 0.25, 1.25)
     )
     yield _each_path(Script(store), usual, "read", size=LARGE)
     for ttl in odd_ttls:
@@ -84,6 +87,17 @@ def _each_path(script: Script, ttl: float, *life: str, size: int | None = None) 
     if script.store.driven_clock:
         script.do(*UPKEEP)
         script.glance(*list(records.values())[-1:])
+    return script
+
+
+def _staggered(store: Declaration) -> Script:
+    """Two deadlines in one answer, which a cache must drop at the earlier."""
+    script, early, late = Script(store), Record(), Record(key="fcother")
+    script.write(early, script.short_ttl)
+    script.write(late, 1000 * DAY)
+    script.probe(early.but())
+    script.wait_out(early)
+    script.glance(early.but())
     return script
 
 

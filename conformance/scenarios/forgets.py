@@ -1,6 +1,6 @@
 """Each kind of forget, with all that can come before it and after it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice, permutations, product
 
 from forgetcheck.conformance.moves import LARGE, available, play
@@ -173,7 +173,8 @@ def _special_lives(store: Declaration, kind: ForgetKind) -> Iterator[Script]:
     # Other forgets, and writes that it does not cover, come between a forget and its repeat.
     for other in store.forget:
         script, record = Script(store), Record()
-        stranger = Record(scope="away") if kind == "scope" else Record(key="fcother", subject="fcbob")
+        # Its names are the record's, in each other's roles.
+        stranger = Record("away" if kind == "scope" else record.scope, record.subject, record.key)
         script.write(record)
         script.forget(record, kind)
         script.write(stranger)
@@ -192,7 +193,10 @@ def _special_lives(store: Declaration, kind: ForgetKind) -> Iterator[Script]:
 
 def aftermaths(store: Declaration) -> Iterator[Script]:
     """Upkeep in every order after a forget, of a record that has spread to every copy or to none."""
-    yield from (_afterwards(store, seconds) for seconds in (() if store.driven_clock else (2.5, 6.5)))
+    if store.driven_clock:
+        yield _afterwards(store, [6**power for power in range(8)], UPKEEP)
+    else:
+        yield from (_afterwards(store, [seconds], ()) for seconds in (2.5, 6.5))
     moves = available(store)
     steps = [move for move in ("sweep", "repair", "restart", "hours") if move in moves]
     singles = [(move,) for move in reversed(moves) if not move.startswith("read") and "rewrite" not in move]
@@ -221,8 +225,8 @@ def aftermaths(store: Declaration) -> Iterator[Script]:
         yield script
 
 
-def _afterwards(store: Declaration, seconds: float) -> Script:
-    """A real wait, for background work that no method of the adapter starts."""
+def _afterwards(store: Declaration, waits: Sequence[float], upkeep: Sequence[str]) -> Script:
+    """Looks again and again, for background work and for a value that is back only for a while."""
     script = Script(store)
     records = {kind: Record(scope=f"later{kind}") for kind in store.forget}
     for kind, record in records.items():
@@ -231,6 +235,8 @@ def _afterwards(store: Declaration, seconds: float) -> Script:
         script.forget(record, kind)
         script.glance(record)
     script.write(lasting := Record())
-    script.wait(seconds)
-    script.probe(lasting, *records.values())
+    for seconds in waits:
+        script.wait(seconds)
+        script.do(*upkeep)
+        script.probe(lasting, *records.values())
     return script

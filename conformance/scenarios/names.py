@@ -38,23 +38,28 @@ def misses(store: Declaration) -> Iterator[Script]:
 
 
 def odd_crowds(store: Declaration, can_reset: bool) -> Iterator[Script]:
-    """A record under each odd name, all of which one wide forget, or one deadline, must remove."""
+    """A record under each odd name. Every kind of forget, and a deadline, must remove them all."""
     names = confusions.odd_names(can_reset)
-    endings = [(kind, None) for kind in store.forget if kind != "key"]
-    for kind, ttl in [*endings, *([(None, Script(store).ttl)] if store.ttl and store.driven_clock else [])]:
-        script = Script(store)
-        records = [Record(key=name, subject="fcann" if kind == "subject" else name) for name in names]
-        for record in records:
-            script.write(record, ttl)
-        script.survey(records)
-        script.do(*UPKEEP)
-        script.survey(records)
-        if kind is not None:
-            script.forget(records[0], kind)
-        script.wait_out(records[-1])
-        script.survey(records)
-        script.probe(*records, paths=[path for path in script.paths if store.paths[path].by == "key"][:1])
-        yield script
+    for kind in store.forget[::-1]:
+        yield _odd_crowd(Script(store), [Record(key=name, subject=name) for name in names], kind)
+    if "subject" in store.forget:
+        yield _odd_crowd(Script(store), [Record(key=name) for name in names], "subject")
+    if store.ttl and store.driven_clock:
+        yield _odd_crowd(Script(store), [Record(key=name, subject=name) for name in names], None)
+
+
+def _odd_crowd(script: Script, records: list[Record], kind: ForgetKind | None) -> Script:
+    for record in records:
+        script.write(record, None if kind else script.ttl)
+    script.do(*UPKEEP)
+    script.survey(records)
+    if kind is not None:
+        for record in {getattr(record, kind): record for record in records}.values():
+            script.forget(record, kind)
+    script.wait_out(records[-1])
+    script.survey(records)
+    script.probe(*records, paths=[path for path in script.paths if script.store.paths[path].by == "key"][:1])
+    return script
 
 
 def _thoroughly(store: Declaration, pairs: Sequence[Pair]) -> Script:

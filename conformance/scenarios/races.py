@@ -39,9 +39,7 @@ def essential(store: Declaration) -> Iterator[Script]:
 
 def likeliest(store: Declaration) -> Iterator[Script]:
     for kind in store.forget[:1] if store.concurrent is not False else ():
-        yield from (
-            race(Script(store), Record(), kind, rival) for rival in rivals(store) if rival.op != "read"
-        )
+        yield from (race(Script(store), Record(), kind, rival) for rival in rivals(store))
         yield _all_at_once(store, kind)
 
 
@@ -146,6 +144,9 @@ def race(
         second.overlap = _UNTIL_ANSWERED
     # The first call may still be running. A miss now makes a later return of the value a resurrection.
     script.glance(erased, paths=script.sure_path or script.paths[:1])
+    if rival.op == "read" and hold is None:
+        # A store may answer it from the identical read that is in flight.
+        script.glance(erased, paths={rival.path} - {*script.sure_path})
     if hold is not None:
         script.do("release")
     script.probe(erased, other)

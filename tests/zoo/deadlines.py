@@ -302,3 +302,12 @@ class ReadRenewsItsNeighbours(SlidingTtl):
     def find(self, path, query):
         super().find("list", Selector(query.scope))
         return super().find(path, query)
+
+
+@faulty("expiry")
+class ListLastsUntilItsLatestDeadline(QueryCached):
+    def find(self, path, query):
+        records = self.results.get(query.scope, {}).get(query, ()) if path == "list" else ()
+        if self.live(records) and all(record.ttl for record in records):
+            return records
+        return super().find(path, query)

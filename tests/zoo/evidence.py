@@ -279,3 +279,12 @@ class ReceiptBeforeReplicaAcknowledges(Fenced):
     def purge(self):
         super().purge()
         return True
+
+
+@faulty("receipt", "audit")
+class KeepsAHundredReceiptsAScope(Audited):
+    def commit(self, selector):
+        erasure = super().commit(selector)
+        for old in [kept for kept in self.standing if kept.scope == selector.scope][:-100]:
+            del self.standing[old]
+        return erasure

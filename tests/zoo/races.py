@@ -145,3 +145,21 @@ class ReadsShareTheCurrentScope(Threaded):
         self.current = query.scope
         self.pause("read", "signed in")
         return super().find(path, query._replace(scope=self.current))
+
+
+@faulty("erasure", "resurrection", "retention")
+class ReadJoinsOneInFlight(Threaded):
+    def reset(self):
+        super().reset()
+        self.flights = {}
+
+    def find(self, path, query):
+        if path != "list":
+            return super().find(path, query)
+        if query in self.flights:
+            return self.flights[query]
+        records = self.flights[query] = super().find(path, query)
+        for _ in range(3):
+            self.pause("read", "fetched")
+        self.flights.pop(query, None)
+        return records
