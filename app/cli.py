@@ -1,6 +1,8 @@
 """The command line: picks the subcommand, and turns errors into one line and an exit status."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import json
@@ -45,6 +47,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not cost the verdict.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Collecting after every few hundred objects, and once more at exit, takes a tenth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # These unwind like Ctrl-C, so that adapters and servers are stopped.
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)

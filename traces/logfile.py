@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
 from typing import Any, cast
 
 from forgetcheck.spec.errors import BadInput
@@ -18,7 +19,7 @@ from forgetcheck.traces.rows import BadRow, NotJson, Row, decode, is_unfinished,
 MAX_LINE = 16 << 20
 SMALL_FILE = 256 << 10
 BARE_RETURN = "a carriage return with no line feed; save with LF or CRLF line ends"
-_BLOCK = 256 << 10
+_BLOCK = 64 << 10
 
 
 class LongLine(BadRow):
@@ -46,6 +47,21 @@ class LogFile:
     @property
     def is_small(self) -> bool:
         return 0 < self._size < SMALL_FILE
+
+    @cached_property
+    def plain_file(self) -> Path | None:
+        """The file, if it has no compression or mark to take off, and no loose end."""
+        file = Path(self.name).resolve()
+        if self._size < 3 or self._stream is sys.stdin.buffer or not file.is_file():
+            return None
+        descriptor = self._stream.fileno()
+        start, end = os.pread(descriptor, 1, 0), os.pread(descriptor, 3, self._size - 3)
+        return file if start == b"{" and end.endswith((b"}\n", b"}\r\n")) else None
+
+    @property
+    def head(self) -> bytes:
+        """What `first_line` has looked at."""
+        return b"".join(self._head)
 
     @property
     def share_read(self) -> float | None:

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--subject", help="report on one person: erasure requests, receipts and later reads")
     add("--out", metavar="DIR", help="save each finding there as a trace that `replay` can run")
-    add("--memory", metavar="SIZE", help="spill to disk past this, such as 512MiB (default 1GiB)")
+    add("--memory", metavar="SIZE", help="spill to disk past this, such as 512MiB (default 1.25GiB)")
     add_output_arguments(parser)
 
 

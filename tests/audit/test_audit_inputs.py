@@ -35,10 +35,12 @@ COLUMNS = [
 ]
 
 
-@pytest.fixture(params=["python", "duckdb"])
+@pytest.fixture(params=["python", "in place", "chunks"])
 def log(request, tmp_path, monkeypatch):
-    """Small files are parsed by Python and large ones by DuckDB. The two must agree."""
-    if request.param == "duckdb":
+    """Small files are parsed by Python and large ones by DuckDB. They must agree."""
+    if request.param == "chunks":
+        monkeypatch.setattr(logfile.LogFile, "plain_file", None)
+    if request.param != "python":
         monkeypatch.setattr(logfile, "SMALL_FILE", 0)
         monkeypatch.setattr(logfile, "_BLOCK", 256)
         monkeypatch.setattr(chunks, "CHUNK_BYTES", 600)
@@ -124,6 +126,21 @@ def test_common_spellings_of_time_stay_on_the_fast_path(tmp_path, monkeypatch, f
     monkeypatch.setattr(staging.Staging, "add", lambda *_: pytest.fail("a row went through Python"))
     (tmp_path / "log").write_bytes(FORMS[form][0])
     assert offending_lines(audit(tmp_path / "log")) == expected()
+
+
+def test_tidy_files_are_parsed_where_they_lie_and_keep_their_line_numbers(tmp_path, monkeypatch):
+    monkeypatch.setattr(logfile, "SMALL_FILE", 0)
+    monkeypatch.setattr(chunks.ChunkLoader, "_chunks", lambda _: pytest.fail("a file was copied"))
+    # Enough for DuckDB to parse with several threads.
+    filler = jsonl([row("touch", 8, 9, key="k", note="x" * 200)]) * 70_000
+    files = [tmp_path / "[a]*.gz", tmp_path / "second"]
+    files[0].write_bytes(b'{"forgetcheck": 1}\n' + jsonl(ROWS[:4]))
+    files[1].write_bytes(filler + jsonl(ROWS[4:7]) + filler + jsonl(ROWS[7:]))
+    rules = audit(*files).rules
+    assert [(f.file, f.line) for f in rules["expiry"].findings] == [(str(files[0]), 4)]
+    assert [(f.file, f.line) for f in rules["erasure"].findings] == [
+        (str(files[1]), n) for n in (70_003, 140_004)
+    ]
 
 
 @pytest.mark.parametrize(("early", "count"), [(1, 0), (0, 1)])

@@ -34,9 +34,6 @@ class Database:
     def has(self, source: str) -> bool:
         return bool(self.rows(f"SELECT 1 FROM {source} LIMIT 1"))
 
-    def for_thread(self) -> "Database":
-        return Database(self.connection.cursor(), self.folder)
-
 
 @contextmanager
 def open_database(memory: int) -> Iterator[Database]:
@@ -54,7 +51,7 @@ def open_database(memory: int) -> Iterator[Database]:
                 "checkpoint_threshold": "1000TB",
             }
             with duckdb.connect(config=settings) as connection:
-                connection.execute("SET enable_progress_bar = false")
+                connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
                 database = Database(connection, Path(folder))
                 database.run("tables", ops=literals(OPS), statuses=literals(STATUSES))
                 yield database

@@ -92,7 +92,7 @@ class Logs:
 
     def _add_in_chunks(self, log: LogFile) -> None:
         loader = ChunkLoader(self._database, log, self._last_id, self._options.slack)
-        for left_over in loader.load(self._options.memory):
+        for left_over in loader.load(self._options.progress):
             for line, raw in log.objects(left_over):
                 with located(log.name, line):
                     if is_header(raw):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from forgetcheck.traces.inputs.mapping import Mapping
 
-DEFAULT_MEMORY = 1 << 30
+DEFAULT_MEMORY = 1280 << 20
 LEAST_MEMORY = 128 << 20
 MOST_SLACK = 86_400
 

@@ -1,7 +1,7 @@
 -- Takes the rows that surely mean here what they mean to rows.py. The others get no `op`, and go there.
 INSERT INTO loaded
 SELECT
-    $first_id + ordinality, $first_line + ordinality,
+    $id_offset, $line_offset, true,
     CASE WHEN scope IS NOT NULL AND state IS NOT NULL AND called IS NOT NULL
         AND (value IS NOT NULL OR op <> 'write')
         AND (ttl IS NULL OR seconds BETWEEN 0 AND 1e9)
@@ -32,5 +32,5 @@ FROM (
         subject: 'VARCHAR', text: 'VARCHAR', complete: 'VARCHAR', value: 'VARCHAR', 'values': 'VARCHAR[]',
         ttl: 'VARCHAR', 'call': $time_type, 'return': $time_type, flush: $time_type, 'commit': $time_type,
         audit_durable: $time_type, receipt: 'JSON', tombstone: 'JSON', clock: 'VARCHAR', held: 'VARCHAR'
-    }) WITH ORDINALITY
+    })
 );

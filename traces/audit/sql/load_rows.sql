@@ -1,5 +1,5 @@
 INSERT INTO loaded
-SELECT id, line, op, status, label, scope, path, key, subject, complete, brief(value),
+SELECT id, line, false, op, status, label, scope, path, key, subject, complete, brief(value),
     [brief(v) FOR v IN "values"], ttl, called, ended, receipt,
     CASE WHEN coalesce(flush, "commit", audit_durable) IS NOT NULL OR coalesce(text, tombstone, extra) IS NOT NULL
     THEN pack(text, flush, "commit", audit_durable, tombstone, extra) END

@@ -1,3 +1,6 @@
+-- An update can move a row.
+UPDATE loaded SET id = id + rowid, line = line + rowid, is_relative = false WHERE is_relative;
+
 -- A write may lack its record's id, which the store has yet to choose. Searches show it, if they all agree.
 -- If they do not, they are judged by content alone.
 CREATE TABLE unnamed AS

@@ -19,8 +19,9 @@ CREATE TYPE status AS ENUM ($statuses);
 
 -- `id` rises through the files and their lines. `ended` is never() if the outcome is unknown. A row with
 -- no `op` only keeps a line's place. Even an empty column is slow to fill, so the rare ones share `rest`.
+-- To number rows as they are parsed would take one thread. So if `is_relative`, `id` and `line` count from rowid.
 CREATE TABLE loaded (
-    id BIGINT, line UINTEGER, op op, status status, label VARCHAR, scope VARCHAR, path VARCHAR,
+    id BIGINT, line BIGINT, is_relative BOOLEAN, op op, status status, label VARCHAR, scope VARCHAR, path VARCHAR,
     key VARCHAR, subject VARCHAR, complete BOOLEAN, value VARCHAR, vals VARCHAR[], ttl BIGINT,
     called BIGINT, ended BIGINT, receipt VARCHAR, rest VARCHAR
 );
@@ -28,7 +29,8 @@ CREATE TABLE loaded (
 CREATE MACRO pack(text, flushed, committed, durable, tombstone, extra) AS
     json_array(brief(text), flushed, committed, durable, tombstone::VARCHAR, extra);
 CREATE VIEW ops AS
-SELECT * EXCLUDE (rest), rest->>0 AS text, (rest->>1)::BIGINT AS flushed, (rest->>2)::BIGINT AS committed,
+SELECT id + rowid * is_relative::BIGINT AS id, line + rowid * is_relative::BIGINT AS line,
+    * EXCLUDE (id, line, is_relative, rest), rest->>0 AS text, (rest->>1)::BIGINT AS flushed, (rest->>2)::BIGINT AS committed,
     (rest->>3)::BIGINT AS durable, rest->>4 AS tombstone, rest->>5 AS extra
 FROM loaded;
 
