@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from make_log import Row, history
@@ -29,9 +30,17 @@ AUDIT = [
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
+class Case(NamedTuple):
+    name: str
+    log: Path
+    flags: tuple[str, ...] = ()
+    exit_status: int = 0
+    most_ratio: float | None = None
+    most_memory: int | None = None
+
+
 class Run(NamedTuple):
     seconds: float
-    cpu_seconds: float
     mebibytes: float
     offences: int
 
@@ -103,7 +112,7 @@ def audit(log: Path, expected_exit: int, *flags: str) -> Run:
         output.seek(0)
         offences = sum(rule["count"] for rule in json.load(output)["rules"].values())
     mebibytes = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-    return Run(seconds, usage.ru_utime + usage.ru_stime, mebibytes, offences)
+    return Run(seconds, mebibytes, offences)
 
 
 def main() -> int:
@@ -111,42 +120,45 @@ def main() -> int:
     parser.add_argument(
         "--logs", type=Path, required=True, metavar="DIR", help="where generated logs are kept"
     )
-    parser.add_argument("--large", action="store_true", help="also audit ten million operations, once")
-    parser.add_argument("--repeats", type=int, default=3, help="each time is the median of this many runs")
+    parser.add_argument("--large", action="store_true", help="also audit ten million operations")
+    parser.add_argument("--rounds", type=int, default=5, help="each figure is the median of this many")
     args = parser.parse_args()
     args.logs.mkdir(parents=True, exist_ok=True)
 
-    def measure(rows: Callable[[], Iterator[Row]], expected_exit: int = 0, *flags: str) -> Run:
-        log = cached(args.logs / f"{rows.__name__}.jsonl", rows)
-        return sorted(audit(log, expected_exit, *flags) for _ in range(args.repeats))[args.repeats // 2]
+    def log(rows: Callable[[], Iterator[Row]]) -> Path:
+        return cached(args.logs / f"{rows.__name__}.jsonl", rows)
 
-    base = measure(clean)
-    parsing = sorted(parse_seconds(args.logs / "clean.jsonl") for _ in range(args.repeats))[args.repeats // 2]
-    # Each row: the log, its run, what its time is compared with, and the goals for that ratio and for memory.
-    table = [
-        ("1M operations, clean", base, "json.loads", 0.5, 400),
-        ("1M, full of violations", measure(violating, 1), "clean 1M", 3, None),
-        ("1M, repeated values and receipts", measure(repeating), "clean 1M", None, None),
-        ("1M, clean, --complete", measure(clean, 0, "--complete"), "clean 1M", None, None),
-        ("100k on one key, 64 clients, 1% unknown", measure(hot_key), "clean 1M", 1, None),
+    cases = [
+        Case("1M operations, clean", log(clean), most_ratio=0.5, most_memory=400),
+        Case("1M, full of violations", log(violating), exit_status=1, most_ratio=3),
+        Case("100k on one key, 64 clients, 1% unknown", log(hot_key), most_ratio=1),
+        Case("1M, repeated values and receipts", log(repeating)),
+        Case("1M, clean, --complete", log(clean), flags=("--complete",)),
     ]
     if args.large:
         large = cached(args.logs / "clean-10m.jsonl", lambda: clean(10 * MILLION))
-        table.append(("10M operations, clean", audit(large, 0), "clean 1M", 12, 1536))
+        cases.append(Case("10M operations, clean", large, most_ratio=12, most_memory=1536))
 
-    print(f"json.loads on the clean 1M log: {parsing:.2f} s; {os.cpu_count()} cores\n")
-    print("| Log | Offences | Time | CPU | Peak memory | Ratio | Goal |\n|---|---|---|---|---|---|---|")
+    # A machine's speed drifts, so each ratio is taken within a round.
+    rounds = [
+        (parse_seconds(log(clean)), [audit(case.log, case.exit_status, *case.flags) for case in cases])
+        for _ in range(args.rounds)
+    ]
+    print(f"json.loads on the clean 1M log: {median(parsing for parsing, _ in rounds):.2f} s\n")
+    print("| Log | Offences | Time | Peak memory | Ratio (range) | Goal |\n|---|---|---|---|---|---|")
     missed = False
-    for name, run, against, most_ratio, most_memory in table:
-        ratio = run.seconds / (parsing if run is base else base.seconds)
-        is_met = ratio <= (most_ratio or ratio) and run.mebibytes <= (most_memory or run.mebibytes)
+    for index, case in enumerate(cases):
+        runs = [each[index] for _, each in rounds]
+        ratios = [each[index].seconds / (each[0].seconds if index else parsing) for parsing, each in rounds]
+        ratio, memory = median(ratios), max(run.mebibytes for run in runs)
+        is_met = ratio <= (case.most_ratio or ratio) and memory <= (case.most_memory or memory)
         missed |= not is_met
-        goal = (
-            f"{most_ratio}" + f", {most_memory} MiB" * bool(most_memory) + (": met" if is_met else ": MISSED")
-        )
+        limits = f"{case.most_ratio}" + f", {case.most_memory} MiB" * bool(case.most_memory)
+        goal = f"{limits}: {'met' if is_met else 'MISSED'}" if case.most_ratio else ""
         print(
-            f"| {name} | {run.offences:,} | {run.seconds:.2f} s | {run.cpu_seconds:.2f} s "
-            f"| {run.mebibytes:.0f} MiB | {ratio:.2f} of {against} | {goal if most_ratio else ''} |"
+            f"| {case.name} | {runs[0].offences:,} | {median(run.seconds for run in runs):.2f} s "
+            f"| {memory:.0f} MiB | {ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f}) "
+            f"of {'the first' if index else '`json.loads`'} | {goal} |"
         )
     return int(missed)
 
