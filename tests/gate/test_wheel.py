@@ -6,11 +6,23 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 import zipfile
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
 SOURCES = ("app", "adapters", "conformance", "model", "spec", "traces")
+
+
+def test_everything_that_a_user_installs_has_a_floor(root):
+    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    extras = [
+        line for name, lines in project["optional-dependencies"].items() if name != "dev" for line in lines
+    ]
+    wanted = [Requirement(line) for line in project["dependencies"] + extras]
+    assert {each.name for each in wanted if ">=" not in str(each.specifier)} == {"forgetcheck"}
 
 
 def test_the_wheel_is_whole_and_works(root, tmp_path):
