@@ -170,7 +170,7 @@ def test_without_prints_a_timeline(capsys):
     assert main(["prove", "--without", "early-check", "--without", "durable-audit"]) == 1
     text = capsys.readouterr().out
     assert re.search(r"4 +forget 1 +returns ok with its receipt", text)
-    assert "Without durable-audit, early-check, audit breaks in 4 steps." in text
+    assert "Without durable-audit and early-check, audit breaks in 4 steps." in text
 
 
 def test_without_a_redundant_safeguard_the_proof_holds(capsys):

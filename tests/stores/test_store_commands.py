@@ -37,8 +37,8 @@ def test_targets_gives_the_install_commands(command, monkeypatch):
     monkeypatch.setenv("PATH", "")
     targets = json.loads(command("targets", "--json")[1])["targets"]
     assert [name for name, target in targets.items() if target["ready"]] == ["reference"]
-    assert targets["mem0"]["remedies"] == ["run: pip install mem0ai"]
-    assert "'psycopg[binary,pool]'" in targets["langgraph-postgres"]["remedies"][0]
+    assert targets["mem0"]["remedies"] == ["run: pip install 'mem0ai>=2.0.14'"]
+    assert "'psycopg[binary,pool]>=3.2'" in targets["langgraph-postgres"]["remedies"][0]
     assert "npm install --global @modelcontextprotocol/server-memory" in targets["mcp-memory"]["remedies"][1]
 
 
@@ -49,8 +49,8 @@ def test_targets_needs_no_servers_client(command, monkeypatch):
     monkeypatch.delitem(sys.modules, readiness.__name__)
     monkeypatch.setattr("forgetcheck.adapters.readiness", readiness)
     targets = json.loads(command("targets", "--json")[1])["targets"]
-    assert targets["postgres-naive"]["remedies"] == ["run: pip install 'psycopg[binary,pool]'"]
-    assert targets["redis-replica"]["remedies"] == ["run: pip install redis"]
+    assert targets["postgres-naive"]["remedies"] == ["run: pip install 'psycopg[binary,pool]>=3.2'"]
+    assert targets["redis-replica"]["remedies"] == ["run: pip install 'redis>=8'"]
 
 
 def test_the_skeleton_is_certified_as_it_is(command, tmp_path):
@@ -95,7 +95,7 @@ def test_a_wrong_option(command, option, words):
 def test_a_missing_extra(command, monkeypatch):
     monkeypatch.delitem(sys.modules, "forgetcheck.adapters.stores.chroma", raising=False)
     monkeypatch.setitem(sys.modules, "chromadb", None)
-    assert_one_line(command("certify", "chroma"), 3, "run: pip install chromadb")
+    assert_one_line(command("certify", "chroma"), 3, "run: pip install 'chromadb>=1.5'")
 
 
 def test_a_missing_npm_package(command, monkeypatch):
