@@ -45,7 +45,8 @@ def replay(client: Client, trace: Trace, source: Path, progress: Progress) -> Re
     for name in catalogue():
         findings, checks = session.findings[name], session.checks[name]
         if findings:
-            rules[name] = RuleResult(verdict="fail", count=len(findings), findings=findings[:_MAX_FINDINGS])
+            offenders = len({finding.line for finding in findings})
+            rules[name] = RuleResult(verdict="fail", count=offenders, findings=findings[:_MAX_FINDINGS])
         elif checks and session.error is None:
             rules[name] = RuleResult(verdict="pass", checks=checks)
         else:
@@ -117,7 +118,8 @@ class _Replay:
             exhibit = Exhibit(run.history, violation).trimmed()
             if violation.tentative and exhibit.signature not in confirmed:
                 confirmed[exhibit.signature] = confirm and stands(self.runner, exhibit)
-            offence = violation.rule, id(violation.offender)
+            # One operation can show several cases, as a scan does with a copy in two places.
+            offence = exhibit.signature, id(violation.offender)
             if offence not in reported and (not violation.tentative or confirmed[exhibit.signature]):
                 reported.add(offence)
                 finding = describe(exhibit)

@@ -27,7 +27,7 @@ _FAILURES = """\
 Each link is a trace, named for the read path or the place that holds the value, with its number of
 operations. A *race* has overlapping calls, and *bulk* needs many records. A dagger marks a trace whose
 shrinking was cut short. A cure is a setting or a later release under which the search no longer finds
-the failure, and the trace passes. To see one for yourself:
+the failure, and the trace no longer shows it. To see one for yourself:
 
 ```sh
 forgetcheck replay {example}

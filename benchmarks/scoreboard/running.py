@@ -76,10 +76,14 @@ def _distinct(name: str, rule: dict, work: Path) -> list[dict]:
     """The shortest finding for each path or place, and each way to provoke it."""
     kept: dict[tuple[str, str], dict] = {}
     for finding in sorted(rule["findings"], key=lambda finding: finding["steps"]):
-        where, how = finding.get("path") or finding.get("case"), _provocation(work / finding["trace"])
+        where, how = _where(finding), _provocation(work / finding["trace"])
         entry = {"rule": name, "where": where, "how": how, "trace": Path(finding["trace"]).name}
         kept.setdefault((where, how), entry | {field: finding[field] for field in ("steps", "minimal")})
     return list(kept.values())
+
+
+def _where(finding: dict) -> str | None:
+    return finding.get("path") or finding.get("case")
 
 
 def _provocation(trace: Path) -> str:
@@ -90,7 +94,7 @@ def _provocation(trace: Path) -> str:
 
 
 def _cures(row: Row, summary: dict, results: Path, work: Path) -> list[str]:
-    """The base row's traces that this row's search did not find again, and that pass on replay here."""
+    """The base row's traces that this row's search did not find again, and that replay does not show here."""
     base = load_summary(results, row.variant_of)
     if base is None:
         sys.exit(f"run the row {row.variant_of} first")
@@ -101,6 +105,8 @@ def _cures(row: Row, summary: dict, results: Path, work: Path) -> list[str]:
             replayed = _forgetcheck(
                 row, work, "replay", results / row.variant_of / finding["trace"], row.target
             )
-            if not replayed["error"] and replayed["rules"][finding["rule"]]["verdict"] != "fail":
+            # The trace may also show another fault, under the same rule, that is not cured.
+            failing = map(_where, replayed["rules"][finding["rule"]]["findings"])
+            if not replayed["error"] and finding["where"] not in failing:
                 cured.append(finding["trace"])
     return cured

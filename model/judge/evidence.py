@@ -6,6 +6,7 @@ from typing import Any
 
 from forgetcheck.model.judge.history import History
 from forgetcheck.model.judge.judgement import Check, Judgement, Violation
+from forgetcheck.model.judge.places import kind_of_place
 from forgetcheck.model.judge.receipts import is_repeat
 from forgetcheck.model.judge.selectors import Selector
 from forgetcheck.spec.operations import AUDIT_DOWN, AUDIT_SLOW, Operation
@@ -182,9 +183,9 @@ def _purge(history: History, found: Judgement) -> None:
                 place = str(copy.get("place"))
                 if copy.get("live"):
                     message = f"an erased value is still live data in {place!r}"
-                    violation = Violation(
-                        "purge", look, witnesses, message, copy["value"], place, witnesses[1].end
-                    )
+                    write, forget = witnesses
+                    kind = kind_of_place(place, (write.scope, write.key, write.subject))
+                    violation = Violation("purge", look, witnesses, message, copy["value"], kind, forget.end)
                     found.violations.append(violation)
                 else:
                     found.residue.add(place)
