@@ -142,11 +142,10 @@ def race(
     second = compete() if forget_first else script.forget(record, kind)
     if hold is None and second.op == "forget":
         second.overlap = _UNTIL_ANSWERED
+    # A store may answer a read from the identical one in flight, so that goes first, while there is one.
+    identical = [rival.path] if rival.op == "read" and hold is None else []
     # The first call may still be running. A miss now makes a later return of the value a resurrection.
-    script.glance(erased, paths=script.sure_path or script.paths[:1])
-    if rival.op == "read" and hold is None:
-        # A store may answer it from the identical read that is in flight.
-        script.glance(erased, paths={rival.path} - {*script.sure_path})
+    script.glance(erased, paths=[*identical, *(script.sure_path or script.paths[:1])])
     if hold is not None:
         script.do("release")
     script.probe(erased, other)
