@@ -15,23 +15,23 @@ SPECIAL = re.compile(r"[\\`*_\[\]<>&|~#!$@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 
 def render_markdown(result: Result, review: Review | None = None) -> str:
     lines = [
-        f"## forgetcheck {result.command}: {_text(store_name(result))}",
+        f"## forgetcheck {result.command}: {escape_markdown(store_name(result))}",
         "",
         f"**{headline(result)}** ({level_terms(result)}). {tell_gate(result, review)}",
         "",
     ]
     if result.error:
-        lines += [f"The run did not finish: {_text(result.error)}", ""]
+        lines += [f"The run did not finish: {escape_markdown(result.error)}", ""]
     lines += ["| Level | Rule | Verdict | Checks | Offending | Notes |", "|---|---|---|--:|--:|---|"]
     for name, rule in result.rules.items():
         verdict = "**fail**" if rule.verdict == "fail" else rule.verdict
-        notes = _text("; ".join(filter(None, [rule.reason, *rule.notes])))
+        notes = escape_markdown("; ".join(filter(None, [rule.reason, *rule.notes])))
         cells = [catalogue()[name].level, name, verdict, f"{rule.checks:,}", f"{rule.count:,}", notes]
         lines.append(f"| {' | '.join(cells)} |")
     for note in result.notes:
-        lines += ["", f"Note: {_text(note)}"]
+        lines += ["", f"Note: {escape_markdown(note)}"]
     if review and review.entries:
-        lines += ["", "### Baseline", "", *(f"- {_text(tell_standing(s))}" for s in review.entries)]
+        lines += ["", "### Baseline", "", *(f"- {escape_markdown(tell_standing(s))}" for s in review.entries)]
     for name, rule in result.rules.items():
         if rule.findings:
             # Unlike a fenced block, an indented one cannot be closed by the text inside it.
@@ -39,6 +39,6 @@ def render_markdown(result: Result, review: Review | None = None) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _text(text: str) -> str:
+def escape_markdown(text: str) -> str:
     parts = CODE_SPAN.split(printable(text))
     return "".join(f"`{part}`" if i % 2 else SPECIAL.sub(r"\\\g<0>", part) for i, part in enumerate(parts))

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks.scoreboard.rows import ROWS, load_summary
+from forgetcheck.reports.markdown import escape_markdown
 from forgetcheck.spec.rules import rules_up_to
 
 _INTRODUCTION = """\
@@ -113,7 +114,7 @@ def _failures(name: str, saved: dict[str, dict]) -> str:
     for finding in saved[name]["findings"]:
         how = "" if finding["how"] == "sequence" else f"{finding['how']}, "
         size = f"{finding['steps']}{'' if finding['minimal'] else '†'}"
-        link = f"[{finding['where']}]({_trace(name, finding)}) ({how}{size})"
+        link = f"[{escape_markdown(finding['where'])}]({_trace(name, finding)}) ({how}{size})"
         links[finding["rule"], _cure(name, finding, saved)].append(link)
     lines = [f"| `{rule}` | {', '.join(found)} | {cure} |\n" for (rule, cure), found in links.items()]
     heading = f"### {ROWS[name].target} {saved[name]['store']['version']}"

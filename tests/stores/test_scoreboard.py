@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from markdown_it import MarkdownIt
+
 from forgetcheck.model.judge import judge
 from forgetcheck.traces.files import read_trace
 
@@ -26,6 +28,11 @@ def test_every_link_leads_to_a_file():
     links = re.findall(r"\]\((scoreboard/[^)]+)\)", PAGE.read_text(encoding="utf-8"))
     assert links
     assert [link for link in links if not (PAGE.parent / link).is_file()] == []
+
+
+def test_a_places_stars_are_shown_and_not_read_as_emphasis():
+    html = MarkdownIt().enable("table").render(PAGE.read_text(encoding="utf-8"))
+    assert ">roots/*/memories/*.md</a>" in html
 
 
 def test_every_trace_breaks_the_rule_that_it_is_shown_for():
