@@ -54,7 +54,6 @@ class Client:
         self._first_lost: Call | None = None
         self.declaration = self._describe(startup)
         self.disposable = self.declaration.disposable is not False if disposable is None else disposable
-        self.overlaps = self.declaration.concurrent is not False
 
     def call(self, method: str, **params: Any) -> Answer:
         return self.finish(self.start(method, params))
